@@ -1,0 +1,6 @@
+select
+    ticket_id,
+    opened_on,
+    channel,
+    {{ clean_text('body') }} as body
+from {{ ref('tickets') }}

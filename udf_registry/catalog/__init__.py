@@ -1,0 +1,1 @@
+"""The warehouse folder as a catalog of tables and views."""

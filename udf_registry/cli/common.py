@@ -1,0 +1,82 @@
+"""What all commands share: their flags, the log, and the one place where an error is shown."""
+
+import functools
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from udf_registry.errors import ProjectError, RunnerError, brief
+
+log = logging.getLogger("udf_registry")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LOG_BYTES = 20 * 2**20
+
+
+def printable(text: str) -> str:
+    """Users' text with nothing left in it that a terminal would obey."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str, **style: Any) -> None:
+    click.secho(printable(text), err=True, **style)
+
+
+def project_command(command: Callable[..., None]) -> Callable[..., None]:
+    @click.option("--project-dir", default=".", metavar="DIR", help="The project's folder.  [default: this one]")
+    @click.option("--target", "-t", metavar="NAME", help="One of the targets in runner.yml.")
+    @click.option("--vars", "variables", metavar="YAML", help="Values for var(), as '{min_score: 0.9}'.")
+    @click.option("--debug", is_flag=True, help="Show stack traces.")
+    @functools.wraps(command)
+    def run(project_dir: str, target: str | None, variables: str | None, debug: bool, **options: Any) -> None:
+        from dataclasses import replace
+
+        from udf_registry.config import load_config
+        from udf_registry.files import parse_yaml
+
+        screen = _Screen(logging.DEBUG if debug else logging.INFO)
+        log.setLevel(logging.DEBUG)
+        log.propagate = False
+        log.handlers = [screen]
+        try:
+            config = load_config(project_dir, target)
+            given = parse_yaml(variables or "{}", "--vars")
+            if not isinstance(given, dict):
+                raise ProjectError("expected keys and values, as '{min_score: 0.9}'.", "--vars")
+            _log_to(config.output / "runner.log")
+            command(replace(config, vars=config.vars | given), **options)
+        except (click.ClickException, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            log.debug("The command failed", exc_info=True)
+            known = isinstance(error, RunnerError)
+            say(f"Error: {error if known else f'{type(error).__name__}: {brief(error)} (--debug shows more)'}", fg="red")
+            sys.exit(getattr(error, "exit_code", 1))
+
+    return run
+
+
+class _Screen(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(self.format(record), fg="yellow" if record.levelno >= logging.WARNING else None)
+
+
+def _log_to(path: Path) -> None:
+    path.parent.mkdir(exist_ok=True)
+    if path.exists() and path.stat().st_size > _LOG_BYTES:
+        path.replace(path.with_suffix(".log.1"))
+    file = logging.FileHandler(path, encoding="utf-8", errors="backslashreplace")
+    file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    log.addHandler(file)
+    # Other libraries' notices go to the log alone.
+    logging.captureWarnings(True)
+    logging.getLogger().handlers = [file]
+    os.environ.setdefault("MLFLOW_CONFIGURE_LOGGING", "false")
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")  # It draws one for each local copy.
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # pyspark prints each error through these.
+        logging.getLogger(name).disabled = True

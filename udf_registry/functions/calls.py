@@ -1,0 +1,39 @@
+"""Which functions a piece of SQL calls, read without a JVM."""
+
+import re
+from collections.abc import Collection
+
+import sqlglot
+from sqlglot.errors import TokenError
+from sqlglot.tokens import Token, TokenType
+
+
+def called(sql: str, names: Collection[str]) -> set[str]:
+    mentioned = set(re.findall(r"\w+", sql.lower())).intersection(names)
+    if not mentioned:
+        return mentioned
+    try:
+        tokens = sqlglot.tokenize(sql, read="spark")
+    except TokenError:  # Spark may still accept it.
+        return mentioned
+    return {
+        name
+        for index, token in enumerate(tokens[:-1])
+        if (name := token.text.lower()) in mentioned
+        and tokens[index + 1].token_type == TokenType.L_PAREN
+        and not (name == "translate" and _three_positional(tokens, index + 1))
+    }
+
+
+def _three_positional(tokens: list[Token], opening: int) -> bool:
+    """Such a call is to Spark's own `translate`."""
+    depth = commas = 0
+    for index in range(opening, len(tokens)):
+        kind = tokens[index].token_type
+        depth += (kind == TokenType.L_PAREN) - (kind == TokenType.R_PAREN)
+        if depth == 0:
+            break
+        if depth == 1 and kind == TokenType.FARROW:
+            return False
+        commas += depth == 1 and kind == TokenType.COMMA
+    return commas == 2

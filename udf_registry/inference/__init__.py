@@ -1,0 +1,1 @@
+"""Text to results. Nothing here knows of Spark."""

@@ -1,0 +1,56 @@
+"""CTranslate2, on CPUs."""
+
+import json
+from pathlib import Path
+
+import ctranslate2
+import numpy as np
+
+from udf_registry.inference.backends import Logits
+from udf_registry.inference.cores import CORES
+from udf_registry.inference.spec import Decoding, ModelSpec
+
+
+class CTranslate2Backend:
+    def __init__(self, folder: Path, spec: ModelSpec) -> None:
+        self._per_token = spec.kind == "tokens"
+        engine = ctranslate2.Translator if spec.kind == "seq2seq" else ctranslate2.Encoder
+        # One thread a batch and several batches at once scales better than several threads in one batch.
+        self._engine = engine(str(folder / "weights"), inter_threads=CORES.total, intra_threads=1)
+        if spec.kind == "seq2seq":
+            self._tokens = json.loads((folder / "weights" / "shared_vocabulary.json").read_text(encoding="utf-8"))
+            self._ids = {token: index for index, token in enumerate(self._tokens)}
+        else:
+            self._head = dict(np.load(folder / "head.npz"))
+
+    def lanes(self) -> int:
+        return CORES.share()
+
+    def logits(self, batch: list[list[int]]) -> list[Logits]:
+        output = self._engine.forward_batch(batch)
+        states = np.asarray(output.last_hidden_state)  # [batch, longest, hidden]
+        if self._per_token:
+            logits = self._linear(states, "out")
+            return [row[: len(ids)] for row, ids in zip(logits, batch, strict=True)]
+        pooled = self._linear(states[:, 0], "dense")
+        return list(self._linear(np.tanh(pooled) if self._head["tanh"] else np.maximum(pooled, 0), "out"))
+
+    def _linear(self, states: Logits, layer: str) -> Logits:
+        # einsum, not matmul: BLAS would wake threads of its own, which spin on the cores that the lanes need.
+        result: Logits = np.einsum("...h,oh->...o", states, self._head[f"{layer}.weight"]) + self._head[f"{layer}.bias"]
+        return result
+
+    def generate(self, batch: list[list[int]], decoding: Decoding) -> list[list[int]]:
+        first = decoding.first_token
+        results = self._engine.translate_batch(
+            [[self._tokens[index] for index in ids] for ids in batch],
+            target_prefix=None if first is None else [[self._tokens[first]]] * len(batch),
+            beam_size=decoding.num_beams,
+            length_penalty=decoding.length_penalty,
+            repetition_penalty=decoding.repetition_penalty,
+            no_repeat_ngram_size=decoding.no_repeat_ngram_size,
+            min_decoding_length=decoding.min_new_tokens,
+            max_decoding_length=decoding.max_new_tokens,
+            max_input_length=0,
+        )
+        return [[self._ids[token] for token in result.hypotheses[0]] for result in results]

@@ -1,0 +1,24 @@
+"""What every function does with a batch of rows before any model sees it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import regex
+
+Row = tuple[Any, ...]  # A call's arguments. The first is the text.
+Infer = Callable[[list[Row]], Sequence[Any]]  # A result, or a RowError, for each row.
+
+_BLANK = regex.compile(r"[\s\p{Cc}\p{Cf}]*")
+
+
+def is_blank(text: str) -> bool:
+    return _BLANK.fullmatch(text) is not None
+
+
+def map_rows(rows: Sequence[Row], infer: Infer, on_blank: Callable[[str], Any]) -> list[Any]:
+    """A result for each row. Only distinct rows with no NULL and some text are inferred."""
+    distinct = [row for row in dict.fromkeys(rows) if None not in row]
+    results = {row: on_blank(row[0]) for row in distinct if is_blank(row[0])}
+    if work := [row for row in distinct if row not in results]:
+        results.update(zip(work, infer(work), strict=True))
+    return [results.get(row) for row in rows]

@@ -1,0 +1,44 @@
+"""One label for a text. Long text is read in windows, whose scores are pooled by length."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from udf_registry.inference.backends import Logits
+from udf_registry.inference.defaults import choose_model
+from udf_registry.inference.model import load
+from udf_registry.inference.rows import Row
+from udf_registry.inference.spec import Checkpoint, TaskSpec
+from udf_registry.inference.windows import windows
+
+
+def classify(spec: TaskSpec, rows: list[Row]) -> list[dict[str, Any]]:
+    model = load(spec.model)
+    manifest = model.manifest
+    texts = model.tokenizer.encode([row[0] for row in rows])
+    pieces = [(row, ids[w.start : w.end]) for row, ids in enumerate(texts) for w in windows(len(ids), manifest.room)]
+    logits = np.stack(model.logits([model.wrap(ids) for _, ids in pieces]))
+    scores = 1 / (1 + np.exp(-logits)) if manifest.independent_labels else softmax(logits)
+    owners = np.array([row for row, _ in pieces])
+    weights = np.array([max(1, len(ids)) for _, ids in pieces])
+    pooled = np.zeros((len(rows), scores.shape[1]))
+    np.add.at(pooled, owners, scores * weights[:, None])
+    pooled /= np.bincount(owners, weights)[:, None]
+    best = zip(pooled.argmax(axis=1).tolist(), pooled.max(axis=1).tolist(), strict=True)
+    return [{"label": manifest.labels[label], "score": score} for label, score in best]
+
+
+def classifier(
+    folder: str, name: str, version: str, precision: str, device: str, batch_tokens: int
+) -> Callable[[list[str]], list[dict[str, Any]]]:
+    """The entry for models logged to MLflow. Stored models call it, so its signature stays as it is."""
+    spec = TaskSpec(choose_model(Checkpoint(name, version, folder), "sequence", precision, device, batch_tokens or None))
+    load(spec.model)
+    return lambda texts: classify(spec, [(text,) for text in texts]) if texts else []
+
+
+def softmax(logits: Logits) -> Logits:
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    result: Logits = powers / powers.sum(axis=-1, keepdims=True)
+    return result

@@ -1,0 +1,1 @@
+"""The dbt-style project: reading it, ordering it and building it."""
