@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import os
 import re
 import sys
 from collections.abc import Callable
@@ -76,7 +75,5 @@ def _log_to(path: Path) -> None:
     # Other libraries' notices go to the log alone.
     logging.captureWarnings(True)
     logging.getLogger().handlers = [file]
-    os.environ.setdefault("MLFLOW_CONFIGURE_LOGGING", "false")
-    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")  # It draws one for each local copy.
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # pyspark prints each error through these.
         logging.getLogger(name).disabled = True

@@ -6,7 +6,9 @@ import os
 import re
 import sqlite3
 import tempfile
-from contextlib import closing
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -16,6 +18,7 @@ import mlflow
 from filelock import FileLock
 from mlflow.exceptions import MlflowException
 from mlflow.types import ColSpec, Schema
+from mlflow.utils._spark_utils import modified_environ
 
 from udf_registry.errors import ProjectError, brief
 from udf_registry.inference.checkpoints import fetch
@@ -42,7 +45,21 @@ class StoredModel:
     identity: str  # Differs between any two models, whatever their stores call them.
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """MLflow draws a bar for each local copy, and warns of choices that are made here on purpose."""
+    notices = logging.getLogger("mlflow")
+    level = notices.level
+    notices.setLevel(logging.ERROR)
+    try:
+        with modified_environ({"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}), warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        notices.setLevel(level)
+
+
 class Store:
+    @quietly()
     def __init__(self, warehouse: Path) -> None:
         self._folder = warehouse / "mlflow"
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -58,6 +75,7 @@ class Store:
         except MlflowException as error:
             raise ProjectError(f"MLflow's store cannot be opened: {brief(error)}") from error
 
+    @quietly()
     def find(self, uri: str) -> StoredModel:
         try:
             version = None
@@ -70,6 +88,7 @@ class Store:
             raise ProjectError(f"MLflow model '{uri}' was not found: {brief(error)}") from error
         return StoredModel(str(folder), version or identity, identity)
 
+    @quietly()
     def log_classifier(self, name: str, checkpoint: Checkpoint) -> StoredModel:
         """The registered version that holds this checkpoint, logged now if there is none."""
         tags = {"checkpoint": checkpoint.version, "loader": hashlib.sha256(_LOADER.read_bytes()).hexdigest()[:12]}

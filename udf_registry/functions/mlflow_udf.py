@@ -1,43 +1,35 @@
 """Running an MLflow model through `mlflow.pyfunc.spark_udf`, loaded once a worker."""
 
-import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cachetools
+import mlflow
 import pandas as pd
 from pyspark.sql import SparkSession
 
 from udf_registry.errors import ProjectError, RowError, brief
+from udf_registry.functions.mlflow_store import StoredModel, quietly
 from udf_registry.inference.rows import Infer, Row
 from udf_registry.spark.errors import explain
-
-if TYPE_CHECKING:
-    from udf_registry.functions.mlflow_store import StoredModel
 
 # spark_udf's function loads its model, then yields a result for each batch that it is fed. Spark would start it
 # anew for each task; a worker that keeps it suspended keeps the model.
 _RUNNING: cachetools.LRUCache[str, tuple[list[pd.Series], Iterator[Any]]] = cachetools.LRUCache(4)
 
 
+@quietly()
 def wrap(
-    spark: SparkSession, stored: "StoredModel", returns: str | None, env_manager: str, options: Any = None
+    spark: SparkSession, stored: StoredModel, returns: str | None, env_manager: str, options: Any = None
 ) -> tuple[Infer, str]:
     """The model as a function of rows, and its SQL type: `returns`, or its signature's, or else string."""
-    import mlflow
-
-    notices = logging.getLogger("mlflow.pyfunc")
-    level = notices.level
-    notices.setLevel(logging.ERROR)  # It warns at each call that env_manager "local" is local.
     try:
         if returns is None and not mlflow.models.Model.load(stored.folder).get_output_schema():
             returns = "string"
         udf = mlflow.pyfunc.spark_udf(spark, stored.folder, returns, env_manager, model_config=options)
     except Exception as error:
         raise ProjectError(f"MLflow cannot use the model: {explain(error)}") from error
-    finally:
-        notices.setLevel(level)
     return _Scorer(f"{stored.identity} {returns} {env_manager} {options}", udf.func), udf.returnType.simpleString()
 
 

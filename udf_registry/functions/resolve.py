@@ -108,6 +108,7 @@ def task_spec(declaration: Declaration, config: Config) -> TaskSpec:
         generation=tuple(given.generation.model_dump(exclude_none=True).items()),
         pairs=tuple((_pair(pair), model(_checkpoint(name, None, config))) for pair, name in given.pairs.items()),
         fallback=model(task.fallback) if task.fallback else None,
+        exact=given.precision == "full",
     )
 
 

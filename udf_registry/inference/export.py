@@ -41,6 +41,7 @@ def export(spec: ModelSpec, source: Path, folder: Path) -> None:
         max_length=_max_length(model, tokenizer),
         before=before,
         after=after,
+        unknown=tokenizer.unk_token_id,
         labels=[str(label) for _, label in sorted(config.id2label.items())],
         independent_labels=config.num_labels == 1 or config.problem_type == "multi_label_classification",
         decoding={task: _decoding(model, params) for task, params in task_params.items() if spec.kind == "seq2seq"},

@@ -16,6 +16,7 @@ class Manifest:
     max_length: int  # Tokens of one input, special ones included.
     before: list[int]  # The special tokens around an input.
     after: list[int]
+    unknown: int | None
     labels: list[str]
     independent_labels: bool  # Scores are sigmoids, not a softmax.
     decoding: dict[str, dict[str, Any]]  # The checkpoint's own `Decoding` fields, by task.

@@ -30,6 +30,7 @@ class TaskSpec:
     generation: tuple[tuple[str, float], ...] = ()  # The user's changes to the checkpoint's decoding.
     pairs: tuple[tuple[tuple[str, str], ModelSpec], ...] = ()  # translate: a model for a (source, to) pair.
     fallback: ModelSpec | None = None  # translate: the model for pairs that no other has.
+    exact: bool = False  # Decode just as transformers does, its faults included.
 
 
 @dataclass(frozen=True)
@@ -43,3 +44,4 @@ class Decoding:
     repetition_penalty: float = 1.0
     no_repeat_ngram_size: int = 0
     first_token: int | None = None
+    banned_token: int | None = None  # The unknown token.

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import ctranslate2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from udf_registry.inference.backends import Logits
+from udf_registry.inference.backends.heads import Head
 from udf_registry.inference.cores import CORES
 from udf_registry.inference.spec import Decoding, ModelSpec
 
 
 class CTranslate2Backend:
     def __init__(self, folder: Path, spec: ModelSpec) -> None:
-        self._per_token = spec.kind == "tokens"
         engine = ctranslate2.Translator if spec.kind == "seq2seq" else ctranslate2.Encoder
         # One thread a batch and several batches at once scales better than several threads in one batch.
         self._engine = engine(str(folder / "weights"), inter_threads=CORES.total, intra_threads=1)
@@ -21,24 +22,16 @@ class CTranslate2Backend:
             self._tokens = json.loads((folder / "weights" / "shared_vocabulary.json").read_text(encoding="utf-8"))
             self._ids = {token: index for index, token in enumerate(self._tokens)}
         else:
-            self._head = dict(np.load(folder / "head.npz"))
+            head = Head(folder)
+            self._head = head.per_token if spec.kind == "tokens" else head.per_sequence
+            threadpool_limits(1, "blas")  # Its own threads would spin on the cores that the lanes need.
 
     def lanes(self) -> int:
         return CORES.share()
 
     def logits(self, batch: list[list[int]]) -> list[Logits]:
-        output = self._engine.forward_batch(batch)
-        states = np.asarray(output.last_hidden_state)  # [batch, longest, hidden]
-        if self._per_token:
-            logits = self._linear(states, "out")
-            return [row[: len(ids)] for row, ids in zip(logits, batch, strict=True)]
-        pooled = self._linear(states[:, 0], "dense")
-        return list(self._linear(np.tanh(pooled) if self._head["tanh"] else np.maximum(pooled, 0), "out"))
-
-    def _linear(self, states: Logits, layer: str) -> Logits:
-        # einsum, not matmul: BLAS would wake threads of its own, which spin on the cores that the lanes need.
-        result: Logits = np.einsum("...h,oh->...o", states, self._head[f"{layer}.weight"]) + self._head[f"{layer}.bias"]
-        return result
+        states = np.asarray(self._engine.forward_batch(batch).last_hidden_state)  # [batch, longest, hidden]
+        return self._head(states, [len(ids) for ids in batch])
 
     def generate(self, batch: list[list[int]], decoding: Decoding) -> list[list[int]]:
         first = decoding.first_token
@@ -51,6 +44,7 @@ class CTranslate2Backend:
             no_repeat_ngram_size=decoding.no_repeat_ngram_size,
             min_decoding_length=decoding.min_new_tokens,
             max_decoding_length=decoding.max_new_tokens,
+            disable_unk=decoding.banned_token is not None,
             max_input_length=0,
         )
         return [[self._ids[token] for token in result.hypotheses[0]] for result in results]

@@ -1,7 +1,7 @@
 """Converting a transformers model for CTranslate2, which keeps an encoder but drops its task's head."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,22 +10,41 @@ from ctranslate2.converters import TransformersConverter
 from udf_registry.inference.spec import Kind, ModelSpec
 
 _SEQ2SEQ = {"t5", "mt5", "bart", "marian", "m2m_100"}
-_ROBERTA = ("classifier.dense", "tanh", "classifier.out_proj")
-_SEQUENCE_HEADS = {  # A dense layer on the first token, its activation, and the output layer.
-    "bert": ("bert.pooler.dense", "tanh", "classifier"),
-    "distilbert": ("pre_classifier", "relu", "classifier"),
+_LAYER_PARTS = ("query", "key", "value", "attention", "attention_norm", "up", "down", "norm")
+_BERT_LAYER = """attention.self.query attention.self.key attention.self.value attention.output.dense
+attention.output.LayerNorm intermediate.dense output.dense output.LayerNorm""".split()
+_DISTILBERT_LAYER = """attention.q_lin attention.k_lin attention.v_lin attention.out_lin
+sa_layer_norm ffn.lin1 ffn.lin2 output_layer_norm""".split()
+
+
+class _Family(NamedTuple):
+    layers: str  # Paths in transformers' modules: the list of layers, and the `_LAYER_PARTS` in each.
+    parts: list[str]
+    dense: str  # A classifier's head: a dense layer on the first token, tanh or else ReLU, and the output layer.
+    tanh: bool
+    out: str
+
+
+_ROBERTA = _Family("encoder.layer", _BERT_LAYER, "classifier.dense", True, "classifier.out_proj")
+_ENCODERS = {
+    "bert": _Family("encoder.layer", _BERT_LAYER, "bert.pooler.dense", True, "classifier"),
+    "distilbert": _Family("transformer.layer", _DISTILBERT_LAYER, "pre_classifier", False, "classifier"),
     "roberta": _ROBERTA,
     "xlm-roberta": _ROBERTA,
 }
 
 
 def supports(model: Any, kind: Kind) -> bool:
-    return model.config.model_type in (_SEQ2SEQ if kind == "seq2seq" else _SEQUENCE_HEADS)
+    config = model.config
+    if kind == "seq2seq":
+        return config.model_type in _SEQ2SEQ
+    activation = getattr(config, "hidden_act", None) or getattr(config, "activation", None)
+    return config.model_type in _ENCODERS and activation == "gelu" and config.num_hidden_layers > 1
 
 
 def convert(model: Any, tokenizer: Any, spec: ModelSpec, folder: Path) -> None:
     if spec.kind != "seq2seq":
-        _export_head(model, spec.kind, folder)
+        _take_head(model, spec.kind, folder)
         model = model.base_model
         if getattr(model, "pooler", True) is None:  # The converter insists on one; its output is never read.
             model.pooler = torch.nn.ModuleDict({"dense": torch.nn.Linear(model.config.hidden_size, 8)})
@@ -43,12 +62,19 @@ def convert(model: Any, tokenizer: Any, spec: ModelSpec, folder: Path) -> None:
     Converter(model.name_or_path).convert(str(folder / "weights"), quantization=quantization)
 
 
-def _export_head(model: Any, kind: Kind, folder: Path) -> None:
-    dense, activation, out = _SEQUENCE_HEADS[model.config.model_type]
-    layers = {"out": "classifier"} if kind == "tokens" else {"dense": dense, "out": out}
+def _take_head(model: Any, kind: Kind, folder: Path) -> None:
+    """Writes what heads.py runs. For a classifier that includes the last layer, which leaves the model."""
+    config, family = model.config, _ENCODERS[model.config.model_type]
+    modules = {"out": model.get_submodule("classifier" if kind == "tokens" else family.out)}
+    if kind == "sequence":
+        last = model.base_model.get_submodule(family.layers).pop(-1)
+        config.num_hidden_layers -= 1
+        modules["dense"] = model.get_submodule(family.dense)
+        modules |= {part: last.get_submodule(path) for part, path in zip(_LAYER_PARTS, family.parts, strict=True)}
     arrays = {
-        f"{layer}.{part}": model.get_parameter(f"{path}.{part}").detach().numpy()
-        for layer, path in layers.items()
-        for part in ("weight", "bias")
+        f"{part}.{name}": weights.detach().numpy()
+        for part, module in modules.items()
+        for name, weights in module.named_parameters()
     }
-    np.savez(folder / "head.npz", tanh=activation == "tanh", **arrays)
+    epsilon = getattr(config, "layer_norm_eps", 1e-12)
+    np.savez(folder / "head.npz", tanh=family.tanh, heads=config.num_attention_heads, epsilon=epsilon, **arrays)

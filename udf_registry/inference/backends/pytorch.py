@@ -53,6 +53,8 @@ class TorchBackend:
     def generate(self, batch: list[list[int]], decoding: Decoding) -> list[list[int]]:
         options = asdict(decoding)
         options["forced_bos_token_id"] = options.pop("first_token")
+        banned = options.pop("banned_token")
+        options["suppress_tokens"] = None if banned is None else [banned]
         with self._running():
             rows = self._model.generate(**self._pad(batch), **options, early_stopping=True)[:, 1:].tolist()
         end = self._model.generation_config.eos_token_id

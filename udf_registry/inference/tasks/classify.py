@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, softmax
 
-from udf_registry.inference.backends import Logits
 from udf_registry.inference.defaults import choose_model
 from udf_registry.inference.model import load
 from udf_registry.inference.rows import Row
@@ -19,7 +19,7 @@ def classify(spec: TaskSpec, rows: list[Row]) -> list[dict[str, Any]]:
     texts = model.tokenizer.encode([row[0] for row in rows])
     pieces = [(row, ids[w.start : w.end]) for row, ids in enumerate(texts) for w in windows(len(ids), manifest.room)]
     logits = np.stack(model.logits([model.wrap(ids) for _, ids in pieces]))
-    scores = 1 / (1 + np.exp(-logits)) if manifest.independent_labels else softmax(logits)
+    scores = expit(logits) if manifest.independent_labels else softmax(logits, axis=-1)
     owners = np.array([row for row, _ in pieces])
     weights = np.array([max(1, len(ids)) for _, ids in pieces])
     pooled = np.zeros((len(rows), scores.shape[1]))
@@ -36,9 +36,3 @@ def classifier(
     spec = TaskSpec(choose_model(Checkpoint(name, version, folder), "sequence", precision, device, batch_tokens or None))
     load(spec.model)
     return lambda texts: classify(spec, [(text,) for text in texts]) if texts else []
-
-
-def softmax(logits: Logits) -> Logits:
-    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    result: Logits = powers / powers.sum(axis=-1, keepdims=True)
-    return result

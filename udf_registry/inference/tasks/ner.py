@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import regex
 import tokenizers
+from scipy.special import softmax
 
 from udf_registry.inference.backends import Logits
 from udf_registry.inference.model import load
 from udf_registry.inference.rows import Row
 from udf_registry.inference.segmenting import WORD_CHARACTER, strip
 from udf_registry.inference.spec import TaskSpec
-from udf_registry.inference.tasks.classify import softmax
 from udf_registry.inference.tokenizer import FastTokenizer
 from udf_registry.inference.windows import windows
 
@@ -47,7 +47,7 @@ def ner(spec: TaskSpec, rows: list[Row]) -> list[list[dict[str, Any]]]:
             read[len(manifest.before) :][w.own_start - w.start : w.own_end - w.start]
             for w, read in zip(cover, islice(logits, len(cover)), strict=True)
         ]
-        words = _labelled_words(text, encoding, softmax(np.concatenate(owned)), manifest.labels)
+        words = _labelled_words(text, encoding, softmax(np.concatenate(owned), axis=-1), manifest.labels)
         results.append([entity for run in _runs(words) if (entity := _entity(text, run))])
     return results
 

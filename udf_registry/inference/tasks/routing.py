@@ -10,10 +10,6 @@ from udf_registry.inference.spec import Decoding, TaskSpec
 
 _T5_PAIRS = ["en-fr", "en-de", "en-ro"]
 _MAX_NEW_TOKENS = 300
-ENGLISH_TO_ENGLISH = (
-    "the source language is English unless given, so there is nothing to translate. "
-    "Name the text's language, as in translate(text, 'en', source => 'de')."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +33,7 @@ def language_pair(spec: TaskSpec, to: str, source: str | None) -> tuple[str, str
             raise RowError(f"unsupported language {name[:40]!r}. Use a code or an English name, as 'de' or 'German'.")
         codes.append(code)
     if source is None and codes[1] == "en":
-        raise RowError(ENGLISH_TO_ENGLISH)
+        raise RowError("the source is English unless given. Name the text's language, as in source => 'de'.")
     return codes[0], codes[1]
 
 
@@ -61,6 +57,8 @@ def find_route(spec: TaskSpec, source: str, to: str) -> Route:
     elif manifest.languages:
         before, after = [manifest.languages[source]], after[:1]
         settings["first_token"] = manifest.languages[to]
+    if not spec.exact:  # T5 has no œ, and would write "s<unk>ur", which decodes to "sur". This way it writes "soeur".
+        settings["banned_token"] = manifest.unknown
     decoding = Decoding(max_new_tokens=min(_MAX_NEW_TOKENS, manifest.max_length - 1), **settings)
     return Route(model, source, before, after, decoding)
 

@@ -1,0 +1,28 @@
+"""python -m benchmarks --data DIR [NAME ...]"""
+
+import platform
+from functools import partial
+from pathlib import Path
+
+import click
+
+from benchmarks import functions
+from benchmarks.workloads import WORKLOADS
+from udf_registry import machine
+
+BENCHMARKS = {name: partial(functions.compare, name) for name in WORKLOADS} | {"articles": functions.articles}
+
+
+@click.command()
+@click.option("--data", required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--scale", default=1.0, help="Multiplies the number of rows.")
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+def main(data: Path, scale: float, names: tuple[str, ...]) -> None:
+    """Runs the benchmarks named, or all. docs/performance.md describes the data and the method."""
+    print(f"{platform.machine()}, {machine.cores()} cores, {machine.memory() / 2**30:.0f} GiB")
+    for name in names or BENCHMARKS:
+        BENCHMARKS[name](data, scale)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+"""Running a contender in a process of its own, and watching the memory of all that it starts."""
+
+import multiprocessing
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, wait
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import psutil
+
+R = TypeVar("R")
+
+
+def isolated(job: Callable[..., R], *args: Any) -> tuple[R, float]:
+    """The job's result, and the peak of its processes' resident memory in GB."""
+    peak = 0
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        future = pool.submit(job, *args)
+        while wait([future], timeout=0.5).not_done:
+            started = psutil.Process().children(recursive=True)
+            with suppress(psutil.Error):
+                peak = max(peak, sum(process.memory_info().rss for process in started))
+        started = psutil.Process().children(recursive=True)
+    psutil.wait_procs([process for process in started if _is_jvm(process)], timeout=10)
+    return future.result(), peak / 1e9
+
+
+def _is_jvm(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.name() == "java"
+    return False
+
+
+def timed(job: Callable[[], R]) -> tuple[R, float]:
+    start = time.perf_counter()
+    return job(), time.perf_counter() - start
