@@ -6,11 +6,15 @@ from pathlib import Path
 
 import click
 
-from benchmarks import functions
+from benchmarks import cache, functions
 from benchmarks.workloads import WORKLOADS
 from udf_registry import machine
 
-BENCHMARKS = {name: partial(functions.compare, name) for name in WORKLOADS} | {"articles": functions.articles}
+BENCHMARKS = {name: partial(functions.compare, name) for name in WORKLOADS} | {
+    "articles": functions.articles,
+    "cold": cache.cold,
+    "cached": cache.warm,
+}
 
 
 @click.command()

@@ -9,8 +9,9 @@ from benchmarks import peers
 from benchmarks.measuring import timed
 from udf_registry import machine
 from udf_registry.config import load_config
-from udf_registry.functions.declarations import declarations
-from udf_registry.functions.resolve import run_task, task_spec
+from udf_registry.functions.declarations import TASKS
+from udf_registry.functions.function import run_task
+from udf_registry.functions.models import Models
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,8 @@ def project(folder: str, function: str, precision: str = "auto") -> Path:
 
 def engine(function: str, texts: list[str], warm_up: list[str], precision: str = "auto") -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        config = load_config(project(folder, function, precision))
-        declaration = declarations(config)[function]
-        spec = task_spec(declaration, config)
-    defaults = tuple(each.default for each in declaration.task.parameters[1:] if each.default is not None)
+        spec = Models(load_config(project(folder, function, precision))).resolve(function).spec
+    defaults = tuple(each.default for each in TASKS[function].parameters[1:] if each.default is not None)
     run_task(function, spec, [(text, *defaults) for text in warm_up])
     outputs, seconds = timed(lambda: run_task(function, spec, [(text, *defaults) for text in texts]))
     return Run(list(outputs), seconds)
@@ -50,7 +49,7 @@ def peer(function: str, texts: list[str], tuning: list[str], batch_sizes: tuple[
     from udf_registry.spark.start import start_spark
 
     with tempfile.TemporaryDirectory() as folder:
-        spark = start_spark(load_config(folder), Path(folder, "log"))
+        spark = start_spark(load_config(folder))
 
         def run(rows: list[str], batch_size: int) -> Run:
             spark.udf.register("peer", peers.make_udf(function, batch_size))

@@ -31,12 +31,13 @@ def compare(function: str, data: Path, scale: float) -> None:
         run, peak = isolated(*job)
         runs[name] = run
         rows = len(run.outputs)
-        # The peers' summaries are cut to whole sentences and 80 words as ours are, so that ROUGE compares like with like.
+        # The peers' summaries are cut to whole sentences and 80 words as ours are, so that ROUGE is comparable.
         outputs = [trim(text, 80) for text in run.outputs] if function == "summarize" else run.outputs
         quality = f"{workload.quality(outputs, records):.1f}" if rows == len(records) else ""
         print(f"{name:24}{rows:6}{rows / run.seconds:9.3g}{peak:9.1f}{quality:>11}  {run.note}", flush=True)
     expert, sql, bare = (runs[name] for name in ("expert's UDF", "udf-registry, SQL", "engine, no Spark"))
-    print(f"SQL runs at {expert.seconds / sql.seconds:.2f}x the expert's UDF and {bare.seconds / sql.seconds:.0%} of the engine.")
+    lead, share = expert.seconds / sql.seconds, bare.seconds / sql.seconds
+    print(f"SQL runs at {lead:.2f}x the expert's UDF and {share:.0%} of the engine.")
     if full := runs.get("engine, full precision"):
         triples = zip(texts, full.outputs, expert.outputs, strict=True)
         same = [_essence(ours) == _essence(theirs) for text, ours, theirs in triples if len(sentences(text)) == 1]
@@ -61,5 +62,7 @@ def articles(data: Path, scale: float) -> None:
     outputs = iter(isolated(contenders.engine, "translate", texts + lines, lines[:1])[0].outputs)
     whole = list(islice(outputs, len(texts)))
     joined = [" ".join(islice(outputs, len(document))) for document in documents]
-    print(f"\n{len(texts)} articles of {len(lines)} sentences, chrF: {chrf(whole, references):.1f} sent whole, ", end="")
+    print(
+        f"\n{len(texts)} articles of {len(lines)} sentences, chrF: {chrf(whole, references):.1f} sent whole, ", end=""
+    )
     print(f"{chrf(joined, references):.1f} sent one by one.", flush=True)

@@ -29,7 +29,9 @@ def _load(function: str) -> Predict:
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     if function == "ner":
         pipeline = transformers.pipeline("token-classification", folder, aggregation_strategy="first")
-        return lambda texts: [[e | {"score": float(e["score"])} for e in row] for row in pipeline(texts, batch_size=len(texts))]
+        return lambda texts: [
+            [e | {"score": float(e["score"])} for e in row] for row in pipeline(texts, batch_size=len(texts))
+        ]
     if function == "classify":
         classifier = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
 
@@ -49,7 +51,10 @@ def _load(function: str) -> Predict:
     @torch.inference_mode()
     def generate(texts: list[str]) -> list[Any]:
         inputs = tokenizer([prompt + text for text in texts], padding=True, return_tensors="pt")
-        return [text.strip() for text in tokenizer.batch_decode(model.generate(**inputs, **options), skip_special_tokens=True)]
+        return [
+            text.strip()
+            for text in tokenizer.batch_decode(model.generate(**inputs, **options), skip_special_tokens=True)
+        ]
 
     return generate
 

@@ -10,17 +10,21 @@ from udf_registry.catalog.warehouse import Warehouse
 from udf_registry.config import Config, load_config
 from udf_registry.functions.calls import called
 from udf_registry.functions.library import Library
+from udf_registry.functions.models import Models
 from udf_registry.spark.start import start_spark
 
 
 def register(
-    spark: SparkSession, project_dir: str | Path = ".", target: str | None = None, functions: Iterable[str] | None = None
+    spark: SparkSession,
+    project_dir: str | Path = ".",
+    target: str | None = None,
+    functions: Iterable[str] | None = None,
 ) -> None:
     """Adds the project's SQL functions, or only those named, to a session of yours.
 
     A model is downloaded when a row first needs it. `classify`'s is fetched and logged to MLflow now.
     """
-    library = Library(spark, load_config(project_dir, target))
+    library = Library(spark, Models(load_config(project_dir, target)))
     library.register(library.declared if functions is None else functions)
 
 
@@ -35,10 +39,10 @@ def session(project_dir: str | Path = ".", target: str | None = None) -> SparkSe
 class Workspace:
     """A session in which only what some SQL needs is registered and attached."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
-        self.spark = start_spark(config, config.output / "runner.log")
-        self.library = Library(self.spark, config)
+    def __init__(self, config: Config, models: Models | None = None) -> None:
+        self.config, self.models = config, models or Models(config)
+        self.spark = start_spark(config)
+        self.library = Library(self.spark, self.models)
         self.warehouse = Warehouse(self.spark, config.warehouse)
         self.warehouse.use(config.schema)
 

@@ -1,10 +1,10 @@
 """runner.yml, read and checked, with one target applied."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PositiveInt
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 
 from udf_registry.errors import ProjectError, nearest
 from udf_registry.files import Section, parse_yaml, read_text, validate
@@ -41,12 +41,13 @@ class FunctionConfig(Section):
     batch_tokens: PositiveInt | None = None
     generation: Generation = Generation()
     pairs: dict[str, str] = {}
+    cache: bool = True
     returns: str | None = None
     env_manager: Literal["local", "uv", "virtualenv", "conda"] = "local"
 
 
 class _Target(Section):
-    schema_: Name | None = Field(None, alias="schema")
+    schema_: Name | None = Field(default=None, alias="schema")
     warehouse: str | None = None
     vars: dict[str, Any] = {}
     spark: SparkSettings = {}
@@ -56,6 +57,7 @@ class _File(_Target):
     models: dict[str, Any] = {}
     functions: dict[Name, FunctionConfig] = {}
     targets: dict[str, _Target] = {}
+    slice_seconds: PositiveFloat = 60
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,18 @@ class Config:
     models: dict[str, Any]
     functions: dict[str, FunctionConfig]
     spark: dict[str, str]
+    slice_seconds: float
+    targets: tuple[str, ...]
+    given_vars: dict[str, Any] = field(default_factory=dict)  # Those of `vars` that came from the command line.
 
     @property
     def output(self) -> Path:
         """The disposable folder for compiled SQL, results and the log."""
         return self.root / "target"
+
+    @property
+    def log(self) -> Path:
+        return self.output / "runner.log"
 
 
 def load_config(project_dir: str | Path = ".", target: str | None = None) -> Config:
@@ -100,4 +109,6 @@ def load_config(project_dir: str | Path = ".", target: str | None = None) -> Con
         models=file.models,
         functions=file.functions,
         spark=spark,
+        slice_seconds=file.slice_seconds,
+        targets=tuple(file.targets),
     )

@@ -3,7 +3,6 @@
 Where both exist the view counts. So a change of kind takes effect in one step: writing or deleting the view's file.
 """
 
-import json
 import logging
 import re
 import shutil
@@ -17,11 +16,10 @@ from pyspark.sql import DataFrame, SparkSession
 
 from udf_registry.catalog.names import Relation, identifier, literal
 from udf_registry.files import write_atomically
+from udf_registry.spark import delta
 from udf_registry.spark.errors import explain
 
 log = logging.getLogger(__name__)
-
-_NEEDS_MAPPING = re.compile(r"[ ,;{}()\n\t=]")  # Delta takes these in a column's name only with column mapping.
 
 
 class Warehouse:
@@ -37,9 +35,8 @@ class Warehouse:
     def relations(self) -> dict[Relation, str | None]:
         """Each stored relation, with its SQL if it is a view."""
         found: dict[Relation, str | None] = {}
-        for history in self._folder.glob("*.db/[!.]*/_delta_log"):
-            if next(history.glob("[0-9]*.json"), None):  # A first write that was killed leaves no commit.
-                found[Relation(history.parent.parent.stem, history.parent.name)] = None
+        for folder in filter(delta.exists, self._folder.glob("*.db/[!.]*/")):
+            found[Relation(folder.parent.stem, folder.name)] = None
         for path in self._folder.glob("*.db/*.sql"):
             found[Relation(path.parent.stem, path.stem)] = path.read_bytes().decode()
         return found
@@ -79,15 +76,12 @@ class Warehouse:
 
     def publish_table(self, relation: Relation, frame: DataFrame) -> int:
         """Replaces the table in one Delta commit, and returns its number of rows."""
-        writer = frame.write.format("delta").mode("overwrite").option("overwriteSchema", "true")
-        if any(_NEEDS_MAPPING.search(name) for name in frame.columns):
-            writer = writer.option("delta.columnMapping.mode", "name")
-        writer.option("partitionOverwriteMode", "static").save(str(self._path(relation)))
+        writer = delta.writer(frame).mode("overwrite").options(overwriteSchema="true", partitionOverwriteMode="static")
+        writer.save(str(self._path(relation)))
         self._path(relation).with_suffix(".sql").unlink(missing_ok=True)
         self._detach(relation)
         self._attach(relation, None)
-        with max((self._path(relation) / "_delta_log").glob("[0-9]*.json")).open(encoding="utf-8") as commit:
-            return int(json.loads(commit.readline())["commitInfo"]["operationMetrics"]["numOutputRows"])
+        return delta.rows_last_written(self._path(relation))
 
     def publish_view(self, relation: Relation, sql: str) -> None:
         self._detach(relation)
@@ -124,7 +118,9 @@ class Warehouse:
     def _attach(self, relation: Relation, view: str | None) -> None:
         self._create_schema(relation.schema)
         if view is None:
-            self._spark.sql(f"create table if not exists {relation} using delta location {literal(self._path(relation))}")
+            self._spark.sql(
+                f"create table if not exists {relation} using delta location {literal(self._path(relation))}"
+            )
         else:
             current = self._spark.catalog.currentDatabase()
             self._spark.catalog.setCurrentDatabase(relation.schema)

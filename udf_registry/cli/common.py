@@ -47,14 +47,19 @@ def project_command(command: Callable[..., None]) -> Callable[..., None]:
             given = parse_yaml(variables or "{}", "--vars")
             if not isinstance(given, dict):
                 raise ProjectError("expected keys and values, as '{min_score: 0.9}'.", "--vars")
-            _log_to(config.output / "runner.log")
-            command(replace(config, vars=config.vars | given), **options)
+            _log_to(config.log)
+            command(replace(config, vars=config.vars | given, given_vars=given), **options)
+        except KeyboardInterrupt:
+            say("Stopped. What was inferred is cached, but for the slice under way.")
+            sys.exit(130)
         except (click.ClickException, click.Abort, BrokenPipeError):
             raise
         except Exception as error:
             log.debug("The command failed", exc_info=True)
             known = isinstance(error, RunnerError)
-            say(f"Error: {error if known else f'{type(error).__name__}: {brief(error)} (--debug shows more)'}", fg="red")
+            say(
+                f"Error: {error if known else f'{type(error).__name__}: {brief(error)} (--debug shows more)'}", fg="red"
+            )
             sys.exit(getattr(error, "exit_code", 1))
 
     return run

@@ -5,11 +5,14 @@ from collections.abc import Collection
 
 import sqlglot
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
+
+from udf_registry.functions.declarations import strict_name
 
 
 def called(sql: str, names: Collection[str]) -> set[str]:
-    mentioned = set(re.findall(r"\w+", sql.lower())).intersection(names)
+    """A call of a function's `try_` twin counts as one of the function."""
+    mentioned = set(map(strict_name, re.findall(r"\w+", sql.lower()))).intersection(names)
     if not mentioned:
         return mentioned
     try:
@@ -19,9 +22,9 @@ def called(sql: str, names: Collection[str]) -> set[str]:
     return {
         name
         for index, token in enumerate(tokens[:-1])
-        if (name := token.text.lower()) in mentioned
+        if (name := strict_name(token.text.lower())) in mentioned
         and tokens[index + 1].token_type == TokenType.L_PAREN
-        and not (name == "translate" and _three_positional(tokens, index + 1))
+        and not (token.text.lower() == "translate" and _three_positional(tokens, index + 1))
     }
 
 

@@ -1,4 +1,4 @@
-"""Every task, declared once. Registration and the reference page derive from this."""
+"""Every task, declared once. Registration, the twins and the planner derive from this."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ class Task:
     kind: Kind
     checkpoint: Checkpoint
     on_blank: Callable[[str], Any]
+    revision: int = 1  # Raise it when a change to the code changes results: cached ones are then made again.
     options: tuple[str, ...] = ()  # The keys of runner.yml that only some tasks have.
     fallback: Checkpoint | None = None
     through_mlflow: bool = False
@@ -39,6 +40,7 @@ def no_result(_: str) -> None:
     return None
 
 
+TRY = "try_"
 TEXT = Parameter("text", "string")
 _TASKS = [
     Task(
@@ -104,10 +106,20 @@ def declarations(config: Config) -> dict[str, Declaration]:
         if task not in TASKS:
             cause = f"no task '{task}'." if given.task else "a function of your own needs a `task`."
             raise ProjectError(f"functions.{name}: {cause} {nearest(task, TASKS)}", FILE)
+        if is_try(name):
+            raise ProjectError(f"functions.{name}: names that begin with {TRY} are kept for the twins.", FILE)
         if name in TASKS and task != name:
             raise ProjectError(f"functions.{name}: a built-in function keeps its task. Choose another name.", FILE)
         declared[name] = Declaration(name, TASKS[task], given)
     return declared
+
+
+def is_try(name: str) -> bool:
+    return name.startswith(TRY)
+
+
+def strict_name(name: str) -> str:
+    return name.removeprefix(TRY)
 
 
 def usage(name: str, parameters: tuple[Parameter, ...]) -> str:

@@ -2,6 +2,7 @@
 
 from functools import partial
 from importlib.util import find_spec
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -31,7 +32,7 @@ def _in_windows(pipeline: Any, texts: list[str]) -> list[tuple[str, float]]:
     for text in texts:
         offsets = pipeline.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
         cuts = [0, *(start for start, _ in offsets[limit - 8 :: limit - 8]), len(text)]
-        pieces = [text[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+        pieces = [text[start:end] for start, end in pairwise(cuts)]
         scores = pd.DataFrame([{each["label"]: each["score"] for each in row} for row in pipeline(pieces)])
         weights = pd.Series([max(1, len(piece)) for piece in pieces])
         pooled = scores.mul(weights, axis=0).sum() / weights.sum()

@@ -9,7 +9,6 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import quote
@@ -21,7 +20,8 @@ from mlflow.types import ColSpec, Schema
 from mlflow.utils._spark_utils import modified_environ
 
 from udf_registry.errors import ProjectError, brief
-from udf_registry.inference.checkpoints import fetch
+from udf_registry.functions.stored import StoredModel
+from udf_registry.inference.checkpoints import fetch, hash_files
 from udf_registry.inference.spec import Checkpoint
 
 log = logging.getLogger(__name__)
@@ -38,11 +38,11 @@ _PATH_COLUMNS = [
 ]
 
 
-@dataclass(frozen=True)
-class StoredModel:
-    folder: str
-    version: str
-    identity: str  # Differs between any two models, whatever their stores call them.
+def from_folder(folder: Path) -> StoredModel:
+    """Unlike a model in a store, a folder can be edited. So all of it is hashed."""
+    files = [path for path in folder.rglob("*") if "__pycache__" not in path.parts]
+    identity = hash_files(folder, files)
+    return StoredModel(str(folder), identity, identity)
 
 
 @contextmanager
@@ -52,7 +52,10 @@ def quietly() -> Iterator[None]:
     level = notices.level
     notices.setLevel(logging.ERROR)
     try:
-        with modified_environ({"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}), warnings.catch_warnings(action="ignore"):
+        with (
+            modified_environ({"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}),
+            warnings.catch_warnings(action="ignore"),
+        ):
             yield
     finally:
         notices.setLevel(level)
@@ -113,7 +116,9 @@ class Store:
                     Schema([ColSpec("string", "text")]), Schema([ColSpec("string", "label"), ColSpec("float", "score")])
                 ),
                 # Stated, not inferred: inference needs the network, and would name this package, which PyPI lacks.
-                pip_requirements=[f"{name}=={metadata.version(name).split('+')[0]}" for name in ("transformers", "torch")],
+                pip_requirements=[
+                    f"{name}=={metadata.version(name).split('+')[0]}" for name in ("transformers", "torch")
+                ],
             )
             run = self._client.create_run(self._experiment(), run_name=name).info
             self._client.log_artifacts(run.run_id, f"{scratch}/model", "model")

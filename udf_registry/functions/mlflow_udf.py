@@ -8,9 +8,11 @@ import cachetools
 import mlflow
 import pandas as pd
 from pyspark.sql import SparkSession
+from pyspark.sql.types import StructType
 
 from udf_registry.errors import ProjectError, RowError, brief
-from udf_registry.functions.mlflow_store import StoredModel, quietly
+from udf_registry.functions.mlflow_store import quietly
+from udf_registry.functions.stored import StoredModel
 from udf_registry.inference.rows import Infer, Row
 from udf_registry.spark.errors import explain
 
@@ -30,7 +32,8 @@ def wrap(
         udf = mlflow.pyfunc.spark_udf(spark, stored.folder, returns, env_manager, model_config=options)
     except Exception as error:
         raise ProjectError(f"MLflow cannot use the model: {explain(error)}") from error
-    return _Scorer(f"{stored.identity} {returns} {env_manager} {options}", udf.func), udf.returnType.simpleString()
+    sql_type = StructType().add("x", udf.returnType).toDDL().removeprefix("x ")
+    return _Scorer(f"{stored.identity} {returns} {env_manager} {options}", udf.func), sql_type
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class _Scorer:
             if inbox:  # It never asked for the batch.
                 raise ProjectError(f"the MLflow model did not load: {type(error).__name__}: {brief(error)}") from error
             if len(rows) == 1:
-                return [RowError(f"the MLflow model raised {type(error).__name__}: {brief(error)}")]
+                return [RowError(f"the MLflow model raised {type(error).__name__}: {brief(error).rstrip('.')}.")]
             return self(rows[: len(rows) // 2]) + self(rows[len(rows) // 2 :])
         _RUNNING[self.key] = running
         if len(output) != len(rows):

@@ -1,4 +1,4 @@
-"""Counting inference where it happens. Workers report each batch to the driver as soon as it is done.
+"""Counting inference where it happens. Workers report to the driver as they go.
 
 Spark's accumulators would not do: they arrive only when a task ends well, and never from one that a LIMIT stops.
 """
@@ -7,11 +7,13 @@ import json
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener
+from typing import Any
 
 from pyspark import TaskContext
 from pyspark.sql import SparkSession
@@ -22,25 +24,46 @@ _PROPERTY = "udf_registry.tally"
 @dataclass
 class Count:
     inferred: int = 0
-    failed: int = 0
+    failures: Counter[str] = field(default_factory=Counter)  # By cause.
     seconds: float = 0  # During which at least one worker was inferring.
-    _until: float = field(default=0, repr=False)
+    _until: float = 0
 
-    def add(self, inferred: int, failed: int, seconds: float) -> None:
+    def add(self, inferred: int, failures: dict[str, int], seconds: float) -> None:
         now = time.monotonic()
         self.inferred += inferred
-        self.failed += failed
+        self.failures.update(failures)
         self.seconds += min(seconds, now - self._until)
         self._until = now
 
 
+class Tally:
+    def __init__(self) -> None:
+        self.counts: dict[str, Count] = defaultdict(Count)
+        self._advance: Callable[[float], None] | None = None
+
+    @contextmanager
+    def watched(self, advance: Callable[[float], None]) -> Iterator[None]:
+        """`advance` is told of rows as they are done, from another thread."""
+        self._advance = advance
+        try:
+            yield
+        finally:
+            self._advance = None
+
+    def hear(self, message: dict[str, Any]) -> None:
+        if "count" in message:
+            self.counts[message["function"]].add(**message["count"])
+        if advance := self._advance:
+            advance(message["rows"])
+
+
 @contextmanager
-def tally(spark: SparkSession) -> Iterator[dict[str, Count]]:
-    """Counts, by function, for the queries that this thread runs within the block."""
-    counts: dict[str, Count] = {}
-    context, key = spark.sparkContext, secrets.token_hex(16)
-    host = str(context.getConf().get("spark.driver.host"))
-    listener = Listener((str(context.getConf().get("spark.driver.bindAddress", host)), 0), backlog=256, authkey=key.encode())
+def tally(spark: SparkSession) -> Iterator[Tally]:
+    """Counts for the queries that this thread runs within the block."""
+    counted, key = Tally(), secrets.token_hex(16)
+    context = spark.sparkContext
+    host = str(spark.conf.get("spark.driver.host"))
+    listener = Listener((str(spark.conf.get("spark.driver.bindAddress", host)), 0), backlog=256, authkey=key.encode())
     address = json.dumps([host, listener.address[1], key])
 
     def listen() -> None:
@@ -49,28 +72,50 @@ def tally(spark: SparkSession) -> Iterator[dict[str, Count]]:
                 with suppress(OSError, EOFError, AuthenticationError), listener.accept() as connection:
                     if (message := json.loads(connection.recv_bytes())) is None:
                         return
-                    counts.setdefault(message[0], Count()).add(*message[1:])
+                    counted.hear(message)
 
     thread = threading.Thread(target=listen, daemon=True)
     thread.start()
     context.setLocalProperty(_PROPERTY, address)
     try:
-        yield counts
+        yield counted
     finally:
         _send(address, None)
         thread.join()
         context.setLocalProperty(_PROPERTY, "")
 
 
-def report(function: str, inferred: int, failed: int, seconds: float) -> None:
-    """Called in a worker. It does nothing where no one is counting."""
-    task = TaskContext.get()
-    if address := task and task.getLocalProperty(_PROPERTY):
-        with suppress(OSError, EOFError):  # The query has ended without this batch.
-            _send(address, [function, inferred, failed, seconds])
+class Reporter:
+    """One batch on a worker. It does nothing where no one is counting."""
+
+    def __init__(self, function: str, rows: int) -> None:
+        task = TaskContext.get()
+        self._address = task and task.getLocalProperty(_PROPERTY)
+        self._function, self._rows, self._told = function, rows, 0.0
+        self._start = self._last = time.monotonic()
+
+    def progress(self, fraction: float) -> None:
+        if time.monotonic() - self._last > 0.5:
+            self._tell(max(self._told, fraction * self._rows))
+
+    def finish(self, failures: Counter[str]) -> None:
+        count = {
+            "inferred": self._rows - failures.total(),
+            "failures": failures,
+            "seconds": time.monotonic() - self._start,
+        }
+        self._tell(self._rows, function=self._function, count=count)
+
+    def _tell(self, done: float, **more: Any) -> None:
+        if self._address:
+            with suppress(OSError, EOFError):  # The query has ended without this batch.
+                _send(self._address, {"rows": done - self._told, **more})
+        self._told, self._last = done, time.monotonic()
 
 
 def _send(address: str, message: object) -> None:
     host, port, key = json.loads(address)
     with Client((host, port), authkey=key.encode()) as connection:
         connection.send_bytes(json.dumps(message).encode())
+        with suppress(EOFError):
+            connection.recv_bytes()  # It closes once the message is counted.

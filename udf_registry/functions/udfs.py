@@ -1,72 +1,98 @@
-"""A function as a Spark UDF, and what runs inside it on a worker."""
+"""A function as a Spark UDF or over a whole frame, and what runs inside either on a worker."""
 
-import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 from pyspark import SparkFiles
-from pyspark.sql import SparkSession
-from pyspark.sql.functions import arrow_udf, pandas_udf
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.functions import arrow_udf, pandas_udf
 from pyspark.sql.pandas.types import to_arrow_type
-from pyspark.sql.types import DataType, StructType
+from pyspark.sql.types import BinaryType, DataType, StringType, StructType
 
 from udf_registry import machine
 from udf_registry.errors import ProjectError, RowError, RunnerError
-from udf_registry.functions.resolve import Function
-from udf_registry.functions.tally import report
+from udf_registry.functions.function import Function
+from udf_registry.functions.tally import Reporter
+from udf_registry.inference.batching import WATCHER
 from udf_registry.inference.cores import CORES
 from udf_registry.inference.rows import Row, map_rows
+from udf_registry.spark.partitions import is_local
 
 
-def make_udf(spark: SparkSession, function: Function) -> Any:
+def make_udf(spark: SparkSession, function: Function, lenient: bool) -> Any:
     returns = DataType.fromDDL(function.returns)
     arrow_type = to_arrow_type(returns)
-    cores = executor_cores(spark)
+    cores = _executor_cores(spark)
 
     def results(columns: Sequence[pa.Array]) -> list[Any]:
-        rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
-        done = run(function, rows, cores)
-        for row, result in zip(rows, done, strict=True):
-            if isinstance(result, RowError):
-                raise RunnerError(f"{function.name}: {result} The text begins {row[0][:60]!r}.")
-        return done
+        values, errors = _run(function, columns, cores)
+        if not lenient:
+            for index, error in enumerate(errors):
+                if error is not None:
+                    raise row_failure(function, error, columns[0][index].as_py())
+        return values
 
     def over_arrow(*columns: pa.Array) -> pa.Array:
         return pa.array(results(columns), arrow_type, from_pandas=True)
 
     def over_pandas(*columns: pd.Series) -> pd.Series:
         types = (pa.int32() if parameter.type == "int" else pa.string() for parameter in function.parameters)
-        return pd.Series(results([pa.array(*pair, from_pandas=True) for pair in zip(columns, types)]), dtype=object)  # noqa: B905
+        return pd.Series(results([pa.array(*pair) for pair in zip(columns, types, strict=False)]), dtype=object)
 
     # A pandas UDF cannot return a struct that is NULL.
     return arrow_udf(over_arrow, returns) if isinstance(returns, StructType) else pandas_udf(over_pandas, returns)
 
 
-def executor_cores(spark: SparkSession) -> int | None:
+def infer_frame(function: Function, inputs: DataFrame) -> DataFrame:
+    """From `key` and the arguments to `key`, `result` and `error`."""
+    returns = DataType.fromDDL(function.returns)
+    arrow_type = to_arrow_type(returns)
+    cores = _executor_cores(inputs.sparkSession)
+
+    def infer(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            values, errors = _run(function, batch.columns[1:], cores)
+            columns = [batch["key"], pa.array(values, arrow_type, from_pandas=True), pa.array(errors, pa.string())]
+            yield pa.record_batch(columns, ["key", "result", "error"])
+
+    return inputs.mapInArrow(
+        infer, StructType().add("key", BinaryType()).add("result", returns).add("error", StringType())
+    )
+
+
+def row_failure(function: Function, cause: str, text: str) -> RunnerError:
+    return RunnerError(
+        f"{function.name}: {cause} The text begins {text[:60]!r}. try_{function.name} gives NULL for such rows."
+    )
+
+
+def _executor_cores(spark: SparkSession) -> int | None:
     """None where an executor has the whole machine."""
-    context = spark.sparkContext
-    if context.master.split("[")[0] == "local":
-        return context.defaultParallelism
-    return int(context.getConf().get("spark.executor.cores") or 0) or None
+    if is_local(spark):
+        return spark.sparkContext.defaultParallelism
+    return int(spark.conf.get("spark.executor.cores", None) or 0) or None
 
 
-def run(function: Function, rows: list[Row], cores: int | None) -> list[Any]:
-    """On a worker: a result, or a RowError, for each row."""
+def _run(function: Function, columns: Sequence[pa.Array], cores: int | None) -> tuple[list[Any], list[str | None]]:
+    """On a worker: each row's result, and why it has none where it failed."""
     machine.turn_telemetry_off()
     CORES.total = min(cores or machine.cores(), machine.cores())
     CORES.board = Path(SparkFiles.getRootDirectory(), ".inferring")
 
     def counted(work: list[Row]) -> Sequence[Any]:
-        start = time.perf_counter()
+        reporter = Reporter(function.name, len(work))
+        WATCHER.set(reporter.progress)
         try:
             done = function.infer(work)
         except ProjectError as error:
             raise ProjectError(f"{function.name}: {error}") from error
-        failed = sum(isinstance(result, RowError) for result in done)
-        report(function.name, len(done) - failed, failed, time.perf_counter() - start)
+        reporter.finish(Counter(str(result) for result in done if isinstance(result, RowError)))
         return done
 
-    return map_rows(rows, counted, function.on_blank)
+    results = map_rows(list(zip(*(column.to_pylist() for column in columns), strict=True)), counted, function.on_blank)
+    errors = [str(result) if isinstance(result, RowError) else None for result in results]
+    return [result if error is None else None for result, error in zip(results, errors, strict=True)], errors

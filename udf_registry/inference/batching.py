@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from typing import TypeVar
 
 R = TypeVar("R")
+WATCHER: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)  # Of the fraction done.
 
 
 class Batcher:
@@ -24,6 +26,7 @@ class Batcher:
         waiting = sorted(range(len(inputs)), key=lambda index: len(inputs[index]))
         running: dict[Future[Sequence[R]], list[int]] = {}
         results: dict[int, R] = {}
+        total, finished = max(1, sum(map(len, inputs))), 0
         with ThreadPoolExecutor(max_workers=1024) as pool:  # It starts no more threads than are busy at once.
             while waiting or running:
                 while waiting and (free := lanes() - len(running)) > 0:
@@ -39,4 +42,7 @@ class Batcher:
                         waiting = sorted(waiting + batch, key=lambda index: len(inputs[index]))
                     else:
                         results.update(zip(batch, future.result(), strict=True))
+                        finished += sum(len(inputs[index]) for index in batch)
+                        if watcher := WATCHER.get():
+                            watcher(finished / total)
         return [results[index] for index in range(len(inputs))]

@@ -1,6 +1,7 @@
 """Giving a hub model or a folder an immutable version, and downloading the files that it needs."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from udf_registry import machine
@@ -13,12 +14,16 @@ _SMALL_FILES = (".json", ".txt", ".model", ".spm", ".codes")
 def from_folder(folder: Path, name: str) -> Checkpoint:
     if not (folder / "config.json").is_file():
         raise ProjectError(f"model '{name}' is not a Hugging Face folder: it has no config.json.")
+    files = (path for path in folder.iterdir() if path.suffix in (*_SMALL_FILES, ".safetensors", ".bin"))
+    return Checkpoint(name, hash_files(folder, files), str(folder))
+
+
+def hash_files(folder: Path, paths: Iterable[Path]) -> str:
     digest = hashlib.sha256()
-    for path in sorted(folder.iterdir()):
-        if path.is_file() and path.suffix in (*_SMALL_FILES, ".safetensors", ".bin"):
-            with path.open("rb") as file:
-                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    return Checkpoint(name, digest.hexdigest()[:40], str(folder))
+    for path in sorted(filter(Path.is_file, paths)):
+        with path.open("rb") as file:
+            digest.update(bytes(path.relative_to(folder)) + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:40]
 
 
 def from_hub(name: str, revision: str | None) -> Checkpoint:

@@ -8,7 +8,8 @@ import regex
 Row = tuple[Any, ...]  # A call's arguments. The first is the text.
 Infer = Callable[[list[Row]], Sequence[Any]]  # A result, or a RowError, for each row.
 
-_BLANK = regex.compile(r"[\s\p{Cc}\p{Cf}]*")
+BLANK = r"[\p{Z}\p{Cc}\p{Cf}]*+"  # Java reads this pattern too.
+_BLANK = regex.compile(BLANK)
 
 
 def is_blank(text: str) -> bool:

@@ -1,7 +1,7 @@
 """Small immutable descriptions of what to run. The driver ships these; workers load the weights."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Kind = Literal["seq2seq", "tokens", "sequence"]  # Text out, a label for each token, or a label for the text.
 Precision = Literal["int8", "full", "bf16"]
@@ -27,7 +27,7 @@ class ModelSpec:
 @dataclass(frozen=True)
 class TaskSpec:
     model: ModelSpec
-    generation: tuple[tuple[str, float], ...] = ()  # The user's changes to the checkpoint's decoding.
+    generation: tuple[tuple[str, Any], ...] = ()  # The user's changes to the checkpoint's decoding.
     pairs: tuple[tuple[tuple[str, str], ModelSpec], ...] = ()  # translate: a model for a (source, to) pair.
     fallback: ModelSpec | None = None  # translate: the model for pairs that no other has.
     exact: bool = False  # Decode just as transformers does, its faults included.

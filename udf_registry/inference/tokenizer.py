@@ -1,13 +1,14 @@
 """Text to token ids and back, with no special tokens added and nothing truncated."""
 
 import json
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Protocol
 
 import tokenizers
 
 
-class Tokenizer(Protocol):
+class Tokenizer(Hashable, Protocol):
     def encode(self, texts: list[str]) -> list[list[int]]: ...
 
     def decode(self, ids: list[int]) -> str: ...

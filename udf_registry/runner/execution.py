@@ -1,29 +1,65 @@
-"""Running one piece of SQL with the project's functions, and counting its inference."""
+"""Running one statement through the planner, and accounting for its inference."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
 
 from udf_registry.bootstrap import Workspace
-from udf_registry.functions.tally import tally
+from udf_registry.functions.tally import Count, tally
+from udf_registry.planner.cache import Cache
+from udf_registry.planner.filling import Filler, Options, Progress, no_progress
+from udf_registry.planner.statements import planned
 from udf_registry.runner.results import Inference
-from udf_registry.spark.partitions import slots, spread
+from udf_registry.spark.partitions import inference_partitions, spread
+
+log = logging.getLogger(__name__)
+_MOST_CAUSES = 20
 
 
-def frame_for(workspace: Workspace, sql: str, partitions: int | None = None) -> DataFrame:
-    workspace.make_ready(sql)
-    return spread(workspace.spark.sql(sql), workspace.library.registered, partitions or slots(workspace.spark))
+@dataclass(frozen=True)
+class Executor:
+    workspace: Workspace
+    use_cache: bool = True
+    progress: Progress = no_progress
 
+    @contextmanager
+    def run(
+        self, sql: str, account: list[Inference], partitions: int | None = None, most_rows: int | None = None
+    ) -> Iterator[DataFrame]:
+        """The statement's rows, to be read within the block. `account` is filled in also where that fails."""
+        workspace = self.workspace
+        workspace.make_ready(sql)
+        cache = Cache(workspace.config.warehouse, self.use_cache)
+        cached: dict[str, int] = {}
+        told = False
 
-@contextmanager
-def counting(workspace: Workspace, into: list[Inference]) -> Iterator[None]:
-    """Adds what was inferred within the block, also where the block fails."""
-    with tally(workspace.spark) as counts:
-        try:
-            yield
-        finally:
-            for name, count in sorted(counts.items()):
-                function = workspace.library.registered[name]
-                seconds = round(count.seconds, 3)
-                into.append(Inference(name, function.model, function.version, count.inferred, 0, count.failed, seconds))
+        def fall_back(frame: DataFrame, reason: str) -> DataFrame:
+            nonlocal told
+            told = True
+            log.warning("The cache is not used, because %s.", reason)
+            return spread(frame, partitions or inference_partitions(workspace.spark, threaded=False))
+
+        with cache.held(), tally(workspace.spark) as counted:
+            options = Options(workspace.config.slice_seconds, partitions, self.progress)
+            filler = Filler(workspace.library, cache, counted, options)
+            try:
+                frame = planned(workspace.spark, sql, filler, fall_back, most_rows)
+                cached = filler.cached()
+                yield frame
+                if counted.counts.keys() - cached.keys() and not told:
+                    log.warning("The cache is not used for calls outside a statement's query, as in UPDATE or SET.")
+            finally:
+                names = sorted(counted.counts.keys() | cached.keys())
+                account += [self._inference(name, counted.counts[name], cached.get(name, 0)) for name in names]
+                filler.pins.release_all()
+
+    def _inference(self, name: str, count: Count, cached: int) -> Inference:
+        model = self.workspace.library.registered[name].model
+        failures = dict(count.failures.most_common(_MOST_CAUSES))
+        seconds = round(count.seconds, 3)
+        return Inference(
+            name, model.model, model.version, count.inferred, cached, count.failures.total(), seconds, failures
+        )

@@ -11,7 +11,7 @@ from udf_registry.config import FILE, Config
 from udf_registry.errors import ProjectError, nearest
 from udf_registry.files import parse_yaml, read_text, validate
 from udf_registry.functions.calls import called
-from udf_registry.functions.declarations import declarations
+from udf_registry.functions.models import Models
 from udf_registry.runner.properties import ModelConfig, Properties, SeedConfig, folder_config
 from udf_registry.runner.templating import Templates
 
@@ -38,12 +38,13 @@ Node = Seed | Model
 
 
 class Project:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, models: Models | None = None) -> None:
         self.config = config
         self.name = re.sub(r"\W", "_", config.root.name)
-        self._functions = declarations(config)
+        self.models = models or Models(config)
         self._properties = {
-            path: validate(Properties, parse_yaml(self._read(path), path), path) for path in self._find("sql", "yml", "yaml")
+            path: validate(Properties, parse_yaml(self._read(path), path), path)
+            for path in self._find("sql", "yml", "yaml")
         }
         self._paths: dict[str, str] = {}
         for path in self._find("sql/seeds", "csv") + self._find("sql", "sql"):
@@ -64,6 +65,7 @@ class Project:
                 for table in source.tables
             },
             variables=config.vars,
+            model_version=lambda function: self.models.resolve(function).version,
         )
 
     @cached_property
@@ -73,17 +75,23 @@ class Project:
             raise ProjectError("no models or seeds were found.", self.config.root / "sql")
         configs: dict[str, ModelConfig | SeedConfig] = {}
         for path, file in self._properties.items():
-            for entry in (*file.models, *file.seeds):
-                if entry.name.lower() not in self._paths:
-                    raise ProjectError(f"no model or seed '{entry.name}'. {nearest(entry.name, self._paths)}", path)
-                configs[entry.name.lower()] = entry.config
+            for name, stated in file.configs.items():
+                if name.lower() not in self._paths:
+                    raise ProjectError(f"no model or seed '{name}'. {nearest(name, self._paths)}", path)
+                configs[name.lower()] = stated
         nodes = {name: self._node(name, path, configs.get(name)) for name, path in sorted(self._paths.items())}
         try:
             order = graphlib.TopologicalSorter({name: sorted(node.parents) for name, node in nodes.items()})
             return [nodes[name] for name in order.static_order()]
         except graphlib.CycleError as error:
             cycle = error.args[1][::-1]
-            raise ProjectError(f"models refer to each other in a cycle: {' -> '.join(cycle)}", nodes[cycle[0]].path) from None
+            raise ProjectError(
+                f"models refer to each other in a cycle: {' -> '.join(cycle)}", nodes[cycle[0]].path
+            ) from None
+
+    @property
+    def functions(self) -> set[str]:
+        return {name for node in self.nodes if isinstance(node, Model) for name in node.functions}
 
     def _node(self, name: str, path: str, stated: ModelConfig | SeedConfig | None) -> Node:
         relation = Relation(self.config.schema, name)
@@ -93,10 +101,12 @@ class Project:
         rendered = self.templates.render(path, self._read(path), this=relation)
         by_folder = folder_config(self.config.models, Path(path).with_suffix("").parts[1:])
         validate(ModelConfig, by_folder, f"{FILE}: models")
-        functions = frozenset(called(rendered.sql, self._functions))
+        functions = frozenset(called(rendered.sql, self.models.declared))
         # A view would run its models again at each read.
         options = by_folder | options | ({"materialized": "table"} if functions else {}) | rendered.config
-        return Model(relation, path, validate(ModelConfig, options, path), frozenset(rendered.refs), rendered.sql, functions)
+        return Model(
+            relation, path, validate(ModelConfig, options, path), frozenset(rendered.refs), rendered.sql, functions
+        )
 
     def _find(self, folder: str, *suffixes: str) -> list[str]:
         paths = (path.relative_to(self.config.root) for path in (self.config.root / folder).rglob("*.*"))

@@ -15,7 +15,7 @@ class ModelConfig(Section):
 
 class SeedConfig(Section):
     column_types: dict[str, str] = {}
-    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    delimiter: str | None = Field(default=None, min_length=1, max_length=1)
 
 
 class _Described(Section):
@@ -40,7 +40,7 @@ class _SourceTable(_Relation):
 
 
 class _Source(_Described):
-    schema_: str | None = Field(None, alias="schema")
+    schema_: str | None = Field(default=None, alias="schema")
     tables: list[_SourceTable] = []
 
 
@@ -49,6 +49,10 @@ class Properties(Section):
     models: list[_Model] = []
     seeds: list[_Seed] = []
     sources: list[_Source] = []
+
+    @property
+    def configs(self) -> dict[str, ModelConfig | SeedConfig]:
+        return {model.name: model.config for model in self.models} | {seed.name: seed.config for seed in self.seeds}
 
 
 def folder_config(tree: dict[str, Any], path: Sequence[str]) -> dict[str, Any]:

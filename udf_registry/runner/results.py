@@ -18,6 +18,7 @@ class Inference:
     cached: int
     failed: int
     seconds: float
+    failures: dict[str, int]  # The commonest causes, each with its count.
 
 
 @dataclass

@@ -44,7 +44,9 @@ def read_seed(text: str, config: SeedConfig, label: object) -> list[Column]:
     for index, title in enumerate(header):
         name, cells = title.strip(), [row[index] or None for _, row in body]
         if not name and any(cells):
-            cause = f"column {index + 1} has no name on line {header_line}. Name it, or remove any title above the header."
+            cause = (
+                f"column {index + 1} has no name on line {header_line}. Name it, or remove any title above the header."
+            )
             raise ProjectError(cause, label)
         if name.lower() in columns:
             raise ProjectError(f"line {header_line} names the column '{name}' twice.", label)
@@ -78,7 +80,9 @@ def _delimiter(text: str, label: object) -> str:
     lines = (line for line in re.sub(r'"[^"]*"', "x", text[:100_000]).splitlines() if line.strip(f" {_DELIMITERS}"))
     header, *others = [*lines] or [""]
     if used := [delimiter for delimiter in _DELIMITERS if delimiter in header]:
-        steady = [each for each in used if all(line.count(each) == header.count(each) for line in others[:-1] or others)]
+        steady = [
+            each for each in used if all(line.count(each) == header.count(each) for line in others[:-1] or others)
+        ]
         return max(steady or used, key=header.count)
     for delimiter in _DELIMITERS[1:]:
         if len(others) > 1 and len({line.count(delimiter) for line in others[:20]}) == 1 and delimiter in others[0]:

@@ -1,4 +1,4 @@
-"""Jinja, with dbt's `ref`, `source`, `config`, `var` and `this`, and the project's macros."""
+"""Jinja, with dbt's `ref`, `source`, `config`, `var` and `this`, our `model_version`, and the project's macros."""
 
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -35,6 +35,7 @@ class Templates:
         relations: Mapping[str, Relation],
         sources: Mapping[str, Relation],  # By "source.table".
         variables: Mapping[str, Any],
+        model_version: Callable[[str], str],
     ) -> None:
         self._relations, self._sources, self._variables = relations, sources, variables
         self._texts = dict(macros)
@@ -44,6 +45,7 @@ class Templates:
             extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
         )
         self._environment.globals |= {"ref": self._ref, "source": self._source, "config": _config, "var": self._var}
+        self._environment.globals["model_version"] = model_version
         for path, text in macros.items():
             with self._blaming(path):
                 tree = self._environment.parse(text, path, path)
@@ -79,7 +81,9 @@ class Templates:
 
     def _var(self, name: str, default: Any = _REQUIRED) -> Any:
         if (value := self._variables.get(name, default)) is _REQUIRED:
-            raise ProjectError(f"var('{name}') is not set, in runner.yml or by --vars. {nearest(name, self._variables)}")
+            raise ProjectError(
+                f"var('{name}') is not set, in runner.yml or by --vars. {nearest(name, self._variables)}"
+            )
         return value
 
     @contextmanager

@@ -80,6 +80,7 @@ public class Call extends scala.runtime.AbstractFunction1 {
       }
       return namesake.apply(given);
     }
+    if (!languages.isEmpty() && !named && given.size() == 3) refuse("give the source by name, as source => 'de'.");
     List built = new ArrayList();
     for (int i = 0; i < slots.length; i++) {
       if (slots[i] != null) built.add(check(i, slots[i]));

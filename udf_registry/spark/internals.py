@@ -27,9 +27,16 @@ class Jvm:
     def frame(self, plan: Any) -> DataFrame:
         return DataFrame(self.sql("classic.Dataset").ofRows(self.session, plan), self.spark)
 
+    def parse(self, sql: str) -> Any:
+        return self.session.sessionState().sqlParser().parsePlan(sql)
+
 
 def analyzed(frame: DataFrame) -> Any:
     return frame._jdf.queryExecution().analyzed()
+
+
+def is_command(frame: DataFrame) -> bool:
+    return bool(frame._jdf.queryExecution().commandExecuted().nodeName() == "CommandResult")
 
 
 def items(seq: Any) -> list[Any]:

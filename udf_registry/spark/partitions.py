@@ -1,45 +1,43 @@
 """Spreading rows over the task slots ahead of inference. Spark sizes partitions by bytes, and text is small."""
 
-from collections.abc import Collection
-from typing import Any
-
 from pyspark.sql import DataFrame, SparkSession
 
 from udf_registry import machine
-from udf_registry.spark.internals import Jvm, analyzed, items
+from udf_registry.spark.catalyst import Catalyst, Plan, children, kind
+from udf_registry.spark.internals import analyzed, items
+
+_CORES_A_WORKER = 8  # Beyond this, threads wait for the Python code around the model.
 
 
-def slots(spark: SparkSession) -> int:
-    """How many tasks should infer at once. Fewer workers than cores still use every core, through threads."""
-    context = spark.sparkContext
-    local = context.master.split("[")[0] == "local"
-    return min(context.defaultParallelism, machine.workers()) if local else context.defaultParallelism
+def is_local(spark: SparkSession) -> bool:
+    return str(spark.sparkContext.master).split("[")[0] == "local"
 
 
-def spread(frame: DataFrame, functions: Collection[str], partitions: int) -> DataFrame:
-    jvm = Jvm(frame.sparkSession)
-    udf = jvm.sql("catalyst.trees.TreePattern").PYTHON_UDF()
+def inference_partitions(spark: SparkSession, threaded: bool) -> int:
+    """On one machine, a `threaded` worker uses several cores, with one copy of the model and fuller batches."""
+    slots = spark.sparkContext.defaultParallelism
+    if not is_local(spark):
+        return slots
+    return min(-(-slots // _CORES_A_WORKER) if threaded else slots, machine.workers())
 
-    def calls(expression: Any) -> bool:
-        if not expression.containsPattern(udf):
-            return False
-        ours = expression.nodeName() == "PythonUDF" and expression.name() in functions
-        return ours or any(calls(child) for child in items(expression.children()))
 
-    def visit(plan: Any) -> Any:
-        if not plan.containsPattern(udf):
+def spread(frame: DataFrame, partitions: int) -> DataFrame:
+    """The same query, with a shuffle ahead of each UDF wherever that cannot change the result."""
+    catalyst = Catalyst(frame.sparkSession)
+
+    def visit(plan: Plan) -> Plan:
+        if not catalyst.has_udf(plan):
             return plan
-        children = [visit(child) for child in items(plan.children())]
-        expressions = items(plan.expressions())
-        # A shuffle would change what rand() and input_file_name() give, and undo an ORDER BY beneath it.
-        if len(children) == 1 and any(map(calls, expressions)) and plan.deterministic() and not _sorted(children[0]):
-            children = [jvm.sql("catalyst.plans.logical.Repartition")(partitions, True, children[0])]
-        return plan.withNewChildren(jvm.seq(children))
+        inputs = [visit(child) for child in children(plan)]
+        if len(inputs) == 1 and any(map(catalyst.has_udf, items(plan.expressions()))) and not may_be_sorted(inputs[0]):
+            inputs = [catalyst.node("Repartition", partitions, True, inputs[0])]
+        return catalyst.with_children(plan, inputs)
 
     plan = analyzed(frame)
-    return jvm.frame(visit(plan)) if plan.containsPattern(udf) else frame
+    # A shuffle would change what rand(1) and input_file_name() give.
+    return catalyst.frame(visit(plan)) if catalyst.has_udf(plan) and plan.deterministic() else frame
 
 
-def _sorted(plan: Any) -> bool:
-    children = items(plan.children())
-    return plan.nodeName() in ("Sort", "CTERelationRef") or (len(children) == 1 and _sorted(children[0]))
+def may_be_sorted(plan: Plan) -> bool:
+    inputs = children(plan)
+    return kind(plan) in ("Sort", "CTERelationRef") or (len(inputs) == 1 and may_be_sorted(inputs[0]))

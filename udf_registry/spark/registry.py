@@ -6,6 +6,7 @@ new sessions. One in `FunctionRegistry.builtin` has none of these faults. That r
 
 import json
 from collections.abc import Sequence
+from functools import cache
 from importlib import resources
 from typing import Any
 
@@ -17,13 +18,20 @@ _OURS = "udf_registry"  # The class name that DESCRIBE FUNCTION shows.
 Parameter = tuple[str, str, str | int | None]  # Name, type and default, as Call.java takes them.
 
 
+@cache
+def _call_class(jvm: Any) -> Any:
+    """Compiled once a JVM: py4j would confuse two classes of one name."""
+    compiler = jvm.org.codehaus.janino.SimpleCompiler()
+    compiler.cook(resources.files(__package__).joinpath("Call.java").read_text(encoding="utf-8"))
+    return compiler.getClassLoader().loadClass("Call")
+
+
 class Registry:
     def __init__(self, spark: SparkSession) -> None:
         self._jvm = Jvm(spark)
         self._session = self._jvm.session.sessionState().functionRegistry()
         self._builtin = self._jvm.singleton("catalyst.analysis.FunctionRegistry").builtin()
         self._sample = self._builtin.listFunction().head()
-        self._call: Any = None
         if not self._builtin.functionExists(self._id("char_translate")):
             self._publish("char_translate", "Spark's translate(input, from, to).", self._builder("translate"))
 
@@ -34,7 +42,7 @@ class Registry:
     def add(
         self, name: str, udf: Any, parameters: Sequence[Parameter], usage: str, doc: str, languages: dict[str, str]
     ) -> None:
-        call = self._new_call()
+        call = _call_class(self._jvm.root).newInstance()
         call.init(usage, self._udf_builder(name, udf))
         for key, kind, default in parameters:
             call.addParameter(key, kind, self._builder("int" if kind == "int" else "string"), default)
@@ -52,13 +60,6 @@ class Registry:
         udf._name = name
         self._jvm.sql("classic.UDFRegistration")(self._jvm.session, registry).registerPython(name, udf._judf)
         return registry.lookupFunctionBuilder(items(registry.listFunction())[0]).get()
-
-    def _new_call(self) -> Any:
-        if self._call is None:
-            compiler = self._jvm.root.org.codehaus.janino.SimpleCompiler()
-            compiler.cook(resources.files(__package__).joinpath("Call.java").read_text(encoding="utf-8"))
-            self._call = compiler.getClassLoader().loadClass("Call")
-        return self._call.newInstance()
 
     def _publish(self, name: str, usage: str, builder: Any) -> None:
         info = self._jvm.sql("catalyst.expressions.ExpressionInfo")(_OURS, None, name, usage, "")

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from pathlib import Path
 
 from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
@@ -15,22 +14,22 @@ from udf_registry.spark.errors import explain
 from udf_registry.spark.java import delta_jars, find_java
 
 
-def start_spark(config: Config, log_file: Path) -> SparkSession:
-    """Everything that the JVM and its workers print goes to `log_file`."""
+def start_spark(config: Config) -> SparkSession:
+    """Everything that the JVM and its workers print goes to the project's log."""
     jars = delta_jars(find_java(), config.spark.get("spark.jars.ivySettings"))
     settings = _settings(config, [str(jar) for jar in jars])
     machine.turn_telemetry_off()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    log_file.parent.mkdir(parents=True, exist_ok=True)
+    config.log.parent.mkdir(parents=True, exist_ok=True)
     try:
         if SparkContext._gateway is None:
-            with log_file.open("ab") as output:
+            with config.log.open("ab") as output:
                 conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
-                gateway = launch_gateway(conf, {"stdout": output, "stderr": output})  # type: ignore[no-untyped-call]
+                gateway = launch_gateway(conf, {"stdout": output, "stderr": output})
             SparkContext._ensure_initialized(gateway=gateway)
         return SparkSession.builder.config(map=dict(settings)).getOrCreate()
     except Exception as error:
-        raise ProjectError(f"Spark did not start: {explain(error)} See {log_file}.") from error
+        raise ProjectError(f"Spark did not start: {explain(error)} See {config.log}.") from error
 
 
 def _settings(config: Config, jars: list[str]) -> dict[str, str]:

@@ -33,6 +33,8 @@ def classifier(
     folder: str, name: str, version: str, precision: str, device: str, batch_tokens: int
 ) -> Callable[[list[str]], list[dict[str, Any]]]:
     """The entry for models logged to MLflow. Stored models call it, so its signature stays as it is."""
-    spec = TaskSpec(choose_model(Checkpoint(name, version, folder), "sequence", precision, device, batch_tokens or None))
+    spec = TaskSpec(
+        choose_model(Checkpoint(name, version, folder), "sequence", precision, device, batch_tokens or None)
+    )
     load(spec.model)
     return lambda texts: classify(spec, [(text,) for text in texts]) if texts else []

@@ -42,9 +42,8 @@ def find_route(spec: TaskSpec, source: str, to: str) -> Route:
         model = load(named)
         if not _speaks(model, source, to):
             raise ProjectError(f"model '{model.name}' under `pairs` does not know the languages {source}-{to}.")
-    elif not _translates(model := load(spec.model), source, to):
-        if not spec.fallback or not _translates(model := load(spec.fallback), source, to):
-            raise RowError(f"no model translates {source}-{to}. Name one under `pairs` in runner.yml.")
+    elif not any(_translates(model := load(each), source, to) for each in (spec.model, spec.fallback) if each):
+        raise RowError(f"no model translates {source}-{to}. Name one under `pairs` in runner.yml.")
 
     manifest = model.manifest
     settings = manifest.decoding["translate"] | dict(spec.generation)

@@ -19,9 +19,9 @@ _ENDED = regex.compile(r"""[.!?…。！？]["'”’)\]»]*$""")
 
 def summarize(spec: TaskSpec, rows: list[Row]) -> list[str | RowError]:
     long = [(text, limit) for text, limit in rows if 0 < limit < _words(text)]
-    done = dict(zip(long, _summarize(spec, long), strict=True))
+    done: dict[Row, str] = dict(zip(long, _summarize(spec, long), strict=True))
     return [
-        done.get((text, limit), text) if limit > 0 else RowError(f"max_words must be at least 1, not {limit}.")
+        done.get((text, limit), str(text)) if limit > 0 else RowError(f"max_words must be at least 1, not {limit}.")
         for text, limit in rows
     ]
 

@@ -1,6 +1,7 @@
 """Translation, sentence by sentence. What lies between sentences, or cannot be spelled, is kept as it is."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from udf_registry.errors import RowError
 from udf_registry.inference.rows import Row
@@ -25,7 +26,7 @@ def translate(spec: TaskSpec, rows: list[Row]) -> list[str | RowError]:
         if source_code == to_code:
             continue
         texts = [rows[index][0] for index in indexes]
-        done: list[str] | list[RowError]
+        done: Sequence[str | RowError]
         try:
             route = find_route(spec, source_code, to_code)
             done = _translate_parts(route, [(text, sentences(text, source_code)) for text in texts], _LONGEST_SENTENCE)
@@ -70,7 +71,9 @@ def _translate_each(route: Route, parts: list[str], longest: int) -> dict[str, s
         fell_short = not translation or (len(ids[part]) >= 12 and len(output) < len(ids[part]) / 2)
         if not ran_on and not fell_short and (restored := shielded[part].restore(translation)) is not None:
             done[part] = restored
-    again = [(part, _smaller(part, spans, len(ids[part]) > longest)) for part, spans in shields.items() if part not in done]
+    again = [
+        (part, _smaller(part, spans, len(ids[part]) > longest)) for part, spans in shields.items() if part not in done
+    ]
     return done | dict(zip((part for part, _ in again), _translate_parts(route, again, _LONGEST_PART), strict=True))
 
 

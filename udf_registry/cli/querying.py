@@ -1,4 +1,4 @@
-"""Writing a result to stdout as a table, CSV or JSON lines."""
+"""`runner query`, and a frame on stdout as a table, CSV or JSON lines."""
 
 import csv
 import re
@@ -7,32 +7,42 @@ import sys
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 from pyspark.sql.types import ArrayType, BinaryType, MapType, StructType
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
+from udf_registry.bootstrap import Workspace
 from udf_registry.cli.common import printable, say
+from udf_registry.cli.progress import describe, progress
+from udf_registry.cli.tables import print_table
+from udf_registry.errors import RunnerError
+from udf_registry.runner.execution import Executor
+from udf_registry.runner.project import Project
+from udf_registry.runner.results import Inference
+from udf_registry.spark.errors import explain
 
 TABLE_ROWS = 1000
 _FORMULA = re.compile(r"(?![-+]?[\d.]+(E-?\d+)?$)[-+=@\t\r]")
 
 
-def show(frame: DataFrame, form: str) -> None:
-    if not frame.columns:  # A command, which has already run.
-        return
-    {"table": show_table, "csv": _show_csv, "json": _show_json}[form](frame)
+def run_query(project: Project, sql: str, file: str | None, form: str, use_cache: bool) -> None:
+    executor = Executor(Workspace(project.config, project.models), use_cache, progress)
+    account: list[Inference] = []
+    try:
+        with executor.run(sql, account, most_rows=TABLE_ROWS + 1 if form == "table" else None) as frame:
+            if frame.columns:  # Or else it was a command, which has run.
+                {"table": show_table, "csv": _show_csv, "json": _show_json}[form](frame)
+    except (RunnerError, BrokenPipeError):
+        raise
+    except Exception as error:
+        raise RunnerError(explain(error, sql), file) from error
+    for inference in account:
+        say(describe(inference))
 
 
 def show_table(frame: DataFrame, longest: int | None = None) -> None:
-    rows = _as_text(frame).limit(TABLE_ROWS + 1).collect()
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, leading=bool(longest))
-    for name in frame.columns:
-        table.add_column(Text(printable(name)), overflow="fold")
-    for row in rows[:TABLE_ROWS]:
-        cells = ("NULL" if cell is None else printable(cell.replace("\r\n", "\n")) for cell in row)
-        table.add_row(*(Text(cell[:longest] + "…" if longest and len(cell) > longest else cell) for cell in cells))
-    Console(width=None if sys.stdout.isatty() else max(160, 24 * len(frame.columns))).print(table)
+    def shown(cell: str | None) -> str:
+        return "NULL" if cell is None else cell[:longest] + "…" if longest and len(cell) > longest else cell
+
+    rows = _as_text(frame).collect()
+    print_table(frame.columns, (map(shown, row) for row in rows[:TABLE_ROWS]), spaced=bool(longest))
     if len(rows) > TABLE_ROWS:
         say(f"These are the first {TABLE_ROWS:,} rows. --format csv or json gives them all.")
 
@@ -60,7 +70,9 @@ def _as_text(frame: DataFrame) -> DataFrame:
         if isinstance(field.dataType, ArrayType | MapType | StructType):
             columns.append(sf.to_json(numbered[index], {"ignoreNullFields": "false"}))
         else:
-            columns.append((sf.hex(numbered[index]) if field.dataType == BinaryType() else numbered[index]).cast("string"))
+            columns.append(
+                (sf.hex(numbered[index]) if field.dataType == BinaryType() else numbered[index]).cast("string")
+            )
     return numbered.select(columns)
 
 

@@ -1,0 +1,46 @@
+"""The command, in processes of its own."""
+
+import csv
+import io
+import subprocess
+
+import pytest
+
+from tests.helpers import RUNNER, query, runner, write
+
+NASTY = r"select '=1+1' as a, -5 as a, 'x\u001b[31m[bold],\n\"y\"' as `b.c`, named_struct('k', array(1, null)) as d, null as e"
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    root = write(
+        tmp_path_factory.mktemp("command"),
+        {"sql/t.sql": "{{ config(materialized='table') }} select {{ var('n') }} as n"},
+    )
+    builds = [subprocess.Popen([RUNNER, "build", "--project-dir", root, "--vars", f"{{n: {n}}}"]) for n in (1, 2)]
+    assert [build.wait() for build in builds] == [0, 0]
+    return root
+
+
+def test_two_builds_at_once_leave_a_whole_table(project):
+    assert query(project, "select * from {{ ref('t') }}") in ([{"n": 1}], [{"n": 2}])
+
+
+def test_text_stays_text_in_a_spreadsheet_and_a_terminal(project):
+    done = runner(project, "query", NASTY, "--format", "csv")
+    assert done.stderr == ""
+    assert list(csv.reader(io.StringIO(done.stdout))) == [
+        ["a", "a", "b.c", "d", "e"],
+        ["'=1+1", "-5", 'x\x1b[31m[bold],\n"y"', '{"k":[1,null]}', ""],
+    ]
+    assert r"x\x1b[31m[bold]," in runner(project, "query", NASTY).stdout
+
+
+def test_a_failed_query_exits_with_1_and_a_short_message(project):
+    write(project, {"q.sql": "select 1\nfrom nowhere"})
+    done = runner(project, "query", "-f", str(project / "q.sql"))
+    assert (done.returncode, done.stdout) == (1, "")
+    first, second = done.stderr.splitlines()
+    assert "q.sql: [TABLE_OR_VIEW_NOT_FOUND]" in first
+    assert second == "  line 2: from nowhere"
+    assert "Traceback" in (project / "target/runner.log").read_text()

@@ -1,0 +1,82 @@
+"""`runner cache`."""
+
+import sys
+from dataclasses import replace
+
+import click
+
+from udf_registry.cli.common import say
+from udf_registry.cli.tables import print_table
+from udf_registry.config import Config, load_config
+from udf_registry.errors import ProjectError
+from udf_registry.planner.cache import Cache, Shelf
+from udf_registry.runner.pruning import count, holdings
+from udf_registry.spark.start import start_spark
+
+_COLUMNS = ["function", "model", "version", "size", "results"]
+
+
+def stats(config: Config) -> None:
+    cache = Cache(config.warehouse)
+    with cache.held():
+        _show(config, cache)
+
+
+def clear(config: Config, yes: bool) -> None:
+    cache = Cache(config.warehouse)
+    with cache.held(alone=True):
+        total = _show(config, cache)
+        if cache.shelves():
+            _confirm(total, yes)
+            for shelf in cache.shelves():
+                shelf.delete()
+            say(f"Removed {total:,} results.")
+
+
+def prune(config: Config, yes: bool) -> None:
+    cache = Cache(config.warehouse)
+    with cache.held(alone=True):
+        if not cache.shelves():
+            say("The cache is empty.")
+            return
+        spark = start_spark(config)
+        every = [load_config(config.root, target) for target in (None, *config.targets)]
+        # This call's --vars count for every target.
+        targets = [
+            replace(each, vars=each.vars | config.given_vars) for each in every if each.warehouse == config.warehouse
+        ]
+        found = holdings(spark, cache, targets)
+        waiting = "kept whole until a build has made the results that its inputs depend on"
+        rows = [
+            [*_cells(each.shelf, each.results), f"{each.unneeded:,}", waiting if each.unknown else ""] for each in found
+        ]
+        print_table([*_COLUMNS, "to remove", "note"], rows)
+        if total := sum(each.unneeded for each in found):
+            _confirm(total, yes)
+        for each in found:
+            if not each.unknown:
+                each.remove_unneeded(spark)
+        say(f"Removed {total:,} results.")
+
+
+def _show(config: Config, cache: Cache) -> int:
+    counts = {shelf: count(start_spark(config), shelf) for shelf in cache.shelves()}
+    if counts:
+        print_table(_COLUMNS, [_cells(shelf, results) for shelf, results in counts.items()])
+    else:
+        say("The cache is empty.")
+    return sum(counts.values())
+
+
+def _cells(shelf: Shelf, results: int) -> list[str]:
+    about = shelf.about
+    return [about["function"], about["model"], about["version"][:12], f"{shelf.size / 1e6:,.2f} MB", f"{results:,}"]
+
+
+def _confirm(results: int, yes: bool) -> None:
+    try:
+        if not yes and not click.confirm(f"Remove {results:,} results for good?", err=True):
+            say("Nothing was removed.")
+            sys.exit(0)
+    except click.Abort:
+        raise ProjectError("nothing was removed. Answer y, or pass --yes.") from None

@@ -1,0 +1,55 @@
+"""Progress of inference: a bar on a terminal, plain lines elsewhere."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from udf_registry.cli.common import say
+from udf_registry.runner.results import Inference
+
+_LINE_SECONDS = 15
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def describe(inference: Inference) -> str:
+    took = f" in {inference.seconds:.1f} s" if inference.inferred else ""
+    causes = "".join(f"\n  {count:,} failed: {cause}" for cause, count in list(inference.failures.items())[:3])
+    failed = f", {inference.failed:,} failed" if inference.failed else ""
+    return f"{inference.function}: {inference.inferred:,} inferred{took}, {inference.cached:,} cached{failed}{causes}"
+
+
+@contextmanager
+def progress(function: str, total: int) -> Iterator[Callable[[float], None]]:
+    start = last_line = time.monotonic()
+    done = 0.0
+    on_terminal = sys.stderr.isatty()
+    columns = TextColumn(f"     {function}"), BarColumn(), TextColumn("{task.description}")
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=2)
+    task = bar.add_task(f"0 of {total:,}", total=total)
+
+    def advance(rows: float) -> None:
+        nonlocal done, last_line
+        done, now = min(done + rows, total), time.monotonic()
+        if rate := done / (now - start):
+            speed = f"{rate:,.{1 if rate >= 1 else 2}f} rows/s"
+            state = f"{done:,.0f} of {total:,}, {speed}, {duration((total - done) / rate)} left"
+            bar.update(task, completed=done, description=state)
+            if not on_terminal and now - last_line >= _LINE_SECONDS:
+                say(f"     {function}: {state}")
+                last_line = now
+
+    if on_terminal:
+        with bar:
+            yield advance
+    else:
+        say(f"     {function}: 0 of {total:,}")
+        yield advance

@@ -1,0 +1,1 @@
+"""Inferring once: a query's calls become joins to the inference cache, which is filled first."""

@@ -1,0 +1,111 @@
+"""The lookups of one statement: what the cache lacks is inferred and stored before the join that needs it."""
+
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sf
+
+from udf_registry.functions.declarations import is_try, strict_name
+from udf_registry.functions.function import Function
+from udf_registry.functions.library import Library
+from udf_registry.functions.tally import Tally
+from udf_registry.functions.udfs import row_failure
+from udf_registry.planner.cache import Cache
+from udf_registry.planner.pins import Pins
+from udf_registry.planner.slices import slices
+from udf_registry.planner.survey import Survey, are_few, narrowed, sizes, stack, survey
+from udf_registry.spark.partitions import inference_partitions
+
+log = logging.getLogger(__name__)
+
+Progress = Callable[[str, int], AbstractContextManager[Callable[[float], None]]]  # Of a function and its total.
+
+
+def no_progress(function: str, total: int) -> AbstractContextManager[Callable[[float], None]]:
+    return nullcontext(lambda rows: None)
+
+
+@dataclass(frozen=True)
+class Options:
+    slice_seconds: float
+    partitions: int | None
+    progress: Progress
+
+
+@dataclass
+class _Use:
+    """One function within the statement."""
+
+    asked: list[DataFrame] = field(default_factory=list)
+    distinct: int = 0  # Of the last lookup.
+    tried: int = 0
+    unstored: list[DataFrame] = field(default_factory=list)  # Results, where the cache is off.
+    failures: list[DataFrame] = field(default_factory=list)
+
+
+class Filler:
+    fills = True
+
+    def __init__(self, library: Library, cache: Cache, tally: Tally, options: Options) -> None:
+        self._library, self._cache, self._tally, self._options = library, cache, tally, options
+        self._uses: dict[str, _Use] = {}
+        self.pins = Pins()
+
+    def pin(self, frame: DataFrame) -> DataFrame:
+        return self.pins.pin(frame)
+
+    def results(self, name: str, inputs: DataFrame) -> DataFrame:
+        function = self._library.registered[strict_name(name)]
+        use = self._uses.setdefault(function.name, _Use())
+        few = are_few(inputs)
+        at_hand = narrowed(self._at_hand(function, inputs), inputs, few)
+        need = survey(sizes(inputs), at_hand)
+        use.asked.append(inputs)
+        use.distinct = need.inputs
+        if not need.complete:
+            self._fill(function, inputs.dropDuplicates(["key"]).join(at_hand, "key", "anti"), need)
+            at_hand = narrowed(self._at_hand(function, inputs), inputs, few)
+        if use.failures and not is_try(name):
+            for row in inputs.join(stack(use.failures), "key").select("error", "argument0").take(1):
+                raise row_failure(function, row.error, row.argument0)
+        results = at_hand.dropDuplicates(["key"])
+        return sf.broadcast(results) if few else results
+
+    def cached(self) -> dict[str, int]:
+        """For each function, the distinct inputs that it needed and did not have to infer."""
+        counts = {}
+        for name, use in self._uses.items():
+            several = len(use.asked) > 1
+            needed = (
+                stack([sizes(each) for each in use.asked]).where("size > 0").distinct().count()
+                if several
+                else use.distinct
+            )
+            counts[name] = needed - use.tried
+        return counts
+
+    def _at_hand(self, function: Function, inputs: DataFrame) -> DataFrame:
+        """Every result so far. A failure is there as NULL, so that this statement does not try it again."""
+        use = self._uses[function.name]
+        failed = [each.select("key", "result") for each in use.failures]
+        return stack([self._cache.read(inputs.sparkSession, function), *use.unstored, *failed])
+
+    def _fill(self, function: Function, missing: DataFrame, need: Survey) -> None:
+        use, options = self._uses[function.name], self._options
+        use.tried += need.missing
+        partitions = options.partitions or inference_partitions(missing.sparkSession, function.model.spec is not None)
+        with options.progress(function.name, need.missing) as advance, self._tally.watched(advance):
+            for done in slices(function, missing, need, partitions, options.slice_seconds, self.pins):
+                good, bad = done.where("error is null").select("key", "result"), done.where("error is not null")
+                if not bad.isEmpty():
+                    if not use.failures:
+                        log.warning("%s could not do some rows. The others go on.", function.name)
+                    use.failures.append(self.pins.pin(bad))
+                if self._cache.keeps(function):
+                    self._cache.shelf(function.model.fingerprint).append(good, function.model)
+                    self.pins.release(done)
+                else:
+                    use.unstored.append(good)

@@ -1,0 +1,50 @@
+"""Counting a call's distinct inputs against the results at hand. Only the totals reach the driver."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sf
+
+from udf_registry.inference.rows import BLANK
+
+# Below these, the keys and their results are broadcast, and a large cache is scanned but never shuffled.
+_FEW_ROWS, _FEW_CHARACTERS = 100_000, 20_000_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    inputs: int  # Blank texts aside, which no model sees.
+    missing: int
+    characters: int  # Of the missing.
+    complete: bool  # Not even a blank text is missing.
+
+
+def are_few(inputs: DataFrame) -> bool:
+    rows, characters = inputs.select(sf.count("*"), sf.sum(sf.length("argument0"))).collect()[0]
+    return bool(rows <= _FEW_ROWS and (characters or 0) <= _FEW_CHARACTERS)
+
+
+def stack(frames: list[DataFrame]) -> DataFrame:
+    return reduce(DataFrame.union, frames)
+
+
+def narrowed(results: DataFrame, inputs: DataFrame, few: bool) -> DataFrame:
+    return results.join(sf.broadcast(inputs.select("key")), "key", "semi") if few else results
+
+
+def sizes(inputs: DataFrame) -> DataFrame:
+    """`key`, and `size`: the text's length, or 0 if it is blank."""
+    text = sf.col("argument0")
+    return inputs.select("key", sf.when(text.rlike(rf"\A{BLANK}\z"), 0).otherwise(sf.length(text)).alias("size"))
+
+
+def survey(sized: DataFrame, at_hand: DataFrame) -> Survey:
+    # One shuffle of keys finds the distinct inputs and matches them. A result at hand is a row of size -1.
+    keys = sized.union(at_hand.select("key", sf.lit(-1))).groupBy("key")
+    needed = keys.agg(sf.max("size").alias("size"), (sf.min("size") >= 0).alias("missing")).where("size >= 0")
+    totals = needed.selectExpr(
+        "count_if(size > 0)", "count_if(size > 0 and missing)", "sum(if(missing, size, 0))", "count_if(missing)"
+    )
+    inputs, missing, characters, absent = totals.collect()[0]
+    return Survey(inputs, missing, characters or 0, absent == 0)

@@ -1,0 +1,53 @@
+"""Delta tables in folders."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from delta import DeltaTable
+from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+
+_NEEDS_MAPPING = re.compile(r"[ ,;{}()\n\t=]")  # Delta takes these in a column's name only with column mapping.
+
+
+def writer(frame: DataFrame) -> DataFrameWriter:
+    names: list[str] = []
+    json.loads(frame.schema.json(), object_hook=lambda field: names.append(str(field.get("name", ""))))
+    made = frame.write.format("delta")
+    return made.option("delta.columnMapping.mode", "name") if _NEEDS_MAPPING.search("".join(names)) else made
+
+
+def exists(folder: Path) -> bool:
+    """A first write that was killed leaves a folder with no commit."""
+    return any((folder / "_delta_log").glob("[0-9]*.json"))
+
+
+def rows_last_written(folder: Path) -> int:
+    with max((folder / "_delta_log").glob("[0-9]*.json")).open(encoding="utf-8") as file:
+        commit: dict[str, Any] = json.loads(file.readline())["commitInfo"]
+    return int(commit["operationMetrics"]["numOutputRows"])
+
+
+def compact(spark: SparkSession, folder: Path, below: int) -> None:
+    """Merges the files that are smaller than `below` bytes, and deletes those replaced long ago."""
+    with _setting(spark, "optimize.minFileSize", str(below)), _setting(spark, "optimize.maxFileSize", str(8 * below)):
+        DeltaTable.forPath(spark, str(folder)).optimize().executeCompaction()
+    DeltaTable.forPath(spark, str(folder)).vacuum()
+
+
+def vacuum_now(spark: SparkSession, folder: Path) -> None:
+    """Deletes every file that the newest version does not hold."""
+    with _setting(spark, "retentionDurationCheck.enabled", "false"):
+        DeltaTable.forPath(spark, str(folder)).vacuum(0)
+
+
+@contextmanager
+def _setting(spark: SparkSession, name: str, value: str) -> Iterator[None]:
+    spark.conf.set(f"spark.databricks.delta.{name}", value)
+    try:
+        yield
+    finally:
+        spark.conf.unset(f"spark.databricks.delta.{name}")
