@@ -38,8 +38,8 @@ def _save(folder, model_class, config, tokenizer, seed):
         for name, weights in model.named_parameters():
             if name.endswith("bias"):  # They start at zero, which would hide one that a backend forgets.
                 weights.normal_(std=0.1)
-        if config.model_type == "marian":  # As in every real checkpoint.
-            model.model.shared.weight[config.pad_token_id] = 0
+        if config.model_type in ("marian", "t5"):  # Real Marian models have this, and a random T5 would only pad.
+            model.get_input_embeddings().weight[config.pad_token_id] = 0
     if config.is_encoder_decoder:
         model.generation_config.forced_eos_token_id = None
         if config.model_type == "marian":
@@ -71,7 +71,7 @@ def seq2seq(folder, family, seed=0):
     options = SEQ2SEQ
     if family == "t5":
         tokenizer = _tokenizer("$A </s>")
-        options = {"d_model": 32, "d_kv": 16, "d_ff": 48, "num_layers": 1, "num_heads": 2, "n_positions": 96}
+        options = {"d_model": 32, "d_kv": 16, "d_ff": 48, "num_layers": 1, "num_heads": 2, "n_positions": 96, "initializer_factor": 2.0}
         ids["decoder_start_token_id"] = 1
     elif family == "bart":
         tokenizer = _tokenizer("<s> $A </s>")

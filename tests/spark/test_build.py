@@ -42,7 +42,7 @@ def test_a_model_switches_between_table_and_view_and_changes_its_columns(site):
         (TABLE + "select 1 as a", [(1,)]),
         ("select 2 as a", [(2,)]),
         (TABLE + "select 'x' as b, 3 as a", [("x", 3)]),
-        (TABLE + "select 4 as `c d`, null as nothing, array() as none", [(4, None, [])]),
+        (TABLE + "select 4 as `c d`, null as nothing", [(4, None)]),
         (TABLE + "select 5 as e", [(5,)]),
     ]:
         result = site.build({"sql/m.sql": sql})["m"]

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from udf_registry.catalog.names import Relation, identifier, literal
+from udf_registry.names import Relation, identifier, literal
 from udf_registry.files import write_atomically
 from udf_registry.spark import delta
 from udf_registry.spark.errors import explain
@@ -76,8 +76,7 @@ class Warehouse:
 
     def publish_table(self, relation: Relation, frame: DataFrame) -> int:
         """Replaces the table in one Delta commit, and returns its number of rows."""
-        writer = delta.writer(frame).mode("overwrite").options(overwriteSchema="true", partitionOverwriteMode="static")
-        writer.save(str(self._path(relation)))
+        delta.write(frame, self._path(relation), "overwrite", overwriteSchema="true", partitionOverwriteMode="static")
         self._path(relation).with_suffix(".sql").unlink(missing_ok=True)
         self._detach(relation)
         self._attach(relation, None)

@@ -45,7 +45,8 @@ class SentencePieceTokenizer:
         self._pieces = {index: piece for piece, index in self._ids.items()}
 
     def encode(self, texts: list[str]) -> list[list[int]]:
-        return [[self._ids.get(piece, self._unknown) for piece in row] for row in self._source.encode(texts, str)]
+        rows = (self._source.encode(text, out_type=str) for text in texts)
+        return [[self._ids.get(piece, self._unknown) for piece in row] for row in rows]
 
     def decode(self, ids: list[int]) -> str:
         text = self._target.decode_pieces([self._pieces[index] for index in ids if index in self._pieces])

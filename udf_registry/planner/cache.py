@@ -40,7 +40,7 @@ class Shelf:
                     self.folder / _ABOUT, json.dumps({"function": of.name, "model": of.model, "version": of.version})
                 )
             # Statistics would copy results into Delta's log, where pruning cannot reach them.
-            delta.writer(results).option("delta.dataSkippingNumIndexedCols", "0").mode("append").save(str(self.folder))
+            delta.write(results, self.folder, "append", **{"delta.dataSkippingNumIndexedCols": "0"})
             if sum(path.stat().st_size < _SMALL_BYTES for path in self.folder.rglob("*.parquet")) > _MOST_SMALL_FILES:
                 self._compact(results.sparkSession)
 
@@ -57,7 +57,7 @@ class Shelf:
 
     def replace(self, results: DataFrame) -> None:
         """Keeps only these results, and deletes the others' files."""
-        delta.writer(results).mode("overwrite").save(str(self.folder))
+        delta.write(results, self.folder, "overwrite")
         self.vacuum(results.sparkSession)
 
     def vacuum(self, spark: SparkSession) -> None:

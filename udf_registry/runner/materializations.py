@@ -5,7 +5,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
 from udf_registry.bootstrap import Workspace
-from udf_registry.catalog.names import identifier
+from udf_registry.names import identifier
 from udf_registry.files import read_text
 from udf_registry.runner.execution import Executor
 from udf_registry.runner.project import Model, Node, Seed

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from udf_registry.catalog.names import Relation
+from udf_registry.names import Relation
 from udf_registry.config import FILE, Config
 from udf_registry.errors import ProjectError, nearest
 from udf_registry.files import parse_yaml, read_text, validate

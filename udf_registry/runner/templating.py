@@ -12,7 +12,7 @@ import jinja2
 import jinja2.nodes
 from jinja2.sandbox import SandboxedEnvironment
 
-from udf_registry.catalog.names import Relation
+from udf_registry.names import Relation
 from udf_registry.errors import ProjectError, brief, nearest
 
 _REQUIRED: Any = object()

@@ -8,16 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from delta import DeltaTable
-from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
+from udf_registry.names import identifier
+
+_MAPPING = "delta.columnMapping.mode"
 _NEEDS_MAPPING = re.compile(r"[ ,;{}()\n\t=]")  # Delta takes these in a column's name only with column mapping.
 
 
-def writer(frame: DataFrame) -> DataFrameWriter:
+def write(frame: DataFrame, folder: Path, mode: str, **options: str) -> None:
     names: list[str] = []
     json.loads(frame.schema.json(), object_hook=lambda field: names.append(str(field.get("name", ""))))
-    made = frame.write.format("delta")
-    return made.option("delta.columnMapping.mode", "name") if _NEEDS_MAPPING.search("".join(names)) else made
+    if _NEEDS_MAPPING.search("".join(names)):
+        options[_MAPPING] = "name"
+        spark = frame.sparkSession
+        # A table that exists takes no properties from a write.
+        if exists(folder) and _MAPPING not in DeltaTable.forPath(spark, str(folder)).detail().collect()[0].properties:
+            table = identifier(str(folder))
+            spark.sql(f"alter table delta.{table} set tblproperties ('{_MAPPING}' = 'name')")
+    frame.write.format("delta").mode(mode).options(**options).save(str(folder))
 
 
 def exists(folder: Path) -> bool:

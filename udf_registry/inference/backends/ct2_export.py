@@ -45,9 +45,13 @@ def supports(model: Any, kind: Kind) -> bool:
 def convert(model: Any, tokenizer: Any, spec: ModelSpec, folder: Path) -> None:
     if spec.kind != "seq2seq":
         _take_head(model, spec.kind, folder)
-        model = model.base_model
-        if getattr(model, "pooler", True) is None:  # The converter insists on one; its output is never read.
+        if model.config.model_type != "xlm-roberta":  # For that family alone, the converter wants the whole model.
+            model = model.base_model
+        if model.config.model_type == "bert" and model.pooler is None:  # The converter insists on one. Nothing reads it.
             model.pooler = torch.nn.ModuleDict({"dense": torch.nn.Linear(model.config.hidden_size, 8)})
+    if hasattr(tokenizer, "lang_token_to_id"):  # M2M100's vocabulary leaves out its language tokens.
+        vocabulary = tokenizer.get_vocab() | tokenizer.lang_token_to_id
+        tokenizer.get_vocab = lambda: vocabulary
     if model.config.model_type == "bart":
         model.config.normalize_before = False  # The converter reads it, and newer configs lack it.
 
