@@ -60,7 +60,7 @@ class Queries:
                 f"select min(id) as id, shout(x) as x, int(count(*)) as n from ({a}) group by {self._pick(['x', 'shout(x)'])}",
                 f"select id, lag(x) over (partition by n order by id) as x, n from ({a})",
                 f"select id * 3 + pos as id, part as x, n from ({a}) lateral view outer posexplode(slice(split(shout(x), ' '), 1, 3)) as pos, part where pos is not null",
-                f"with c as ({a}) select c.id, d.x, c.n from c join c as d on c.id = d.id",
+                f"with c as ({b if 'rand(' not in b else 'from facts'}) select c.id, d.x, c.n from c join c as d on c.id = d.id",
                 f"select * from ({a}) where x in (select shout(x) from ({b})) or n = 1",
                 f"select id, {self._text(1)} as x, n from facts where rand({self._random.randrange(9)}) < 0.6",
                 f"select id, shout(x) as x, int(rand({self._random.randrange(9)}) * 3) as n from facts",

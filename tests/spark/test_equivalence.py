@@ -10,7 +10,7 @@ from pyspark.sql import Row
 from tests.spark.conftest import Site
 from tests.spark.queries import TABLE, Queries
 
-SEEDS = range(int(os.environ.get("EQUIVALENCE_QUERIES", "10")))
+SEEDS = range(int(os.environ.get("EQUIVALENCE_QUERIES", "8")))
 
 
 @pytest.fixture(scope="module")

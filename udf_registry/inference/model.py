@@ -68,7 +68,10 @@ def _budget(spec: ModelSpec, manifest: Manifest) -> int:
     a decoder reads all its weights at each step, and so needs several inputs even where they are long."""
     if spec.device != "cpu":
         return 16384
-    return 512 if spec.kind != "seq2seq" else 2048 if manifest.max_length <= 512 else 4096
+    if spec.kind != "seq2seq":
+        return 512
+    # Each core's batch then holds up to 1.5 GB of beams, so it shrinks where memory is short for the cores.
+    return (2048 if manifest.max_length <= 512 else 4096) * machine.workers() // machine.cores()
 
 
 _ROOM = max(machine.memory() // 2 // machine.workers(), machine.WORKER_BYTES)

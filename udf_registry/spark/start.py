@@ -13,6 +13,13 @@ from udf_registry.errors import ProjectError
 from udf_registry.spark.errors import explain
 from udf_registry.spark.java import delta_jars, find_java
 
+# A command is short and shares its cores with inference. So the optimizing compiler is kept for code that handles
+# many rows, and the collector has no concurrent threads.
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000 "
+    "-XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=400000"
+)
+
 
 def start_spark(config: Config) -> SparkSession:
     """Everything that the JVM and its workers print goes to the project's log."""
@@ -60,6 +67,8 @@ def _settings(config: Config, jars: list[str]) -> dict[str, str]:
             "spark.sql.shuffle.partitions": str(machine.cores()),
             "spark.databricks.delta.snapshotPartitions": "1",
         }
+        if not any(key.endswith("JavaOptions") for key in config.spark):
+            settings["spark.driver.defaultJavaOptions"] = _JAVA_OPTIONS
     settings |= config.spark
     for key, (separator, ours) in lists.items():
         settings[key] = separator.join(filter(None, [*ours, config.spark.get(key)]))

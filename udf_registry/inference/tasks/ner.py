@@ -18,6 +18,7 @@ from udf_registry.inference.spec import TaskSpec
 from udf_registry.inference.tokenizer import FastTokenizer
 from udf_registry.inference.windows import windows
 
+_WINDOW = 256  # Tokens. At its full 512, the default model misses names that follow a long stretch without any.
 _INSIDE_A_WORD = regex.compile(rf"(?V1)(?<={WORD_CHARACTER}){WORD_CHARACTER}|\p{{M}}")
 _NAME = regex.compile(r"[\p{L}\p{N}]")
 _NEVER_AT_AN_EDGE = regex.compile(r"[,;:\"“”/\-–—\p{So}]+")
@@ -37,7 +38,8 @@ def ner(spec: TaskSpec, rows: list[Row]) -> list[list[dict[str, Any]]]:
     texts = [row[0] for row in rows]
     encodings = cast(FastTokenizer, model.tokenizer).encode_with_offsets(texts)
     ids = [encoding.ids for encoding in encodings]
-    covers = [windows(len(row), manifest.room, margin=manifest.room // 8) for row in ids]
+    room = min(manifest.room, _WINDOW)
+    covers = [windows(len(row), room, margin=room // 8) for row in ids]
     logits = iter(
         model.logits([model.wrap(row[w.start : w.end]) for row, cover in zip(ids, covers, strict=True) for w in cover])
     )
