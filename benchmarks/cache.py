@@ -77,6 +77,7 @@ def warm(data: Path, scale: float) -> None:
     for rows in (int(1_000_000 * scale), int(10_000_000 * scale)):
         with tempfile.TemporaryDirectory() as folder:
             isolated(_fill, Path(folder), rows)
+            _build(Path(folder), "text")  # So that both timed builds replace a table.
             plain = _build(Path(folder), "text, reverse(text) as french")[0]
             seconds, peak, (inference,) = _build(Path(folder), "text, translate(text) as french")
         print(

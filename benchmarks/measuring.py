@@ -20,7 +20,8 @@ def isolated(job: Callable[..., R], *args: Any) -> tuple[R, float]:
         while wait([future], timeout=0.5).not_done:
             started = psutil.Process().children(recursive=True)
             with suppress(psutil.Error):
-                peak = max(peak, sum(process.memory_info().rss for process in started))
+                # A set, since a child that the JVM is just starting shows the JVM's own memory.
+                peak = max(peak, sum(usage.rss for usage in {process.memory_info() for process in started}))
         started = psutil.Process().children(recursive=True)
     psutil.wait_procs([process for process in started if _is_jvm(process)], timeout=10)
     return future.result(), peak / 1e9

@@ -31,7 +31,7 @@ class Shelf:
     folder: Path
 
     def read(self, spark: SparkSession) -> DataFrame | None:
-        return spark.read.format("delta").load(str(self.folder)) if delta.exists(self.folder) else None
+        return delta.read(spark, self.folder)
 
     def append(self, results: DataFrame, of: Resolved) -> None:
         with FileLock(self.folder / "_lock"):  # Two first writes at once would conflict, as would two compactions.

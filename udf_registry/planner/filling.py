@@ -71,7 +71,7 @@ class Filler:
         if use.failures and not is_try(name):
             for row in inputs.join(stack(use.failures), "key").select("error", "argument0").take(1):
                 raise row_failure(function, row.error, row.argument0)
-        results = at_hand.dropDuplicates(["key"])
+        results = at_hand if need.complete and not need.doubled else at_hand.dropDuplicates(["key"])
         return sf.broadcast(results) if few else results
 
     def cached(self) -> dict[str, int]:

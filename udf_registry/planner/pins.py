@@ -1,4 +1,4 @@
-"""Intermediate rows, held on the executors' disks for the length of one statement."""
+"""Intermediate rows, held by the executors for the length of one statement."""
 
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
@@ -14,7 +14,7 @@ class Pins:
     def pin(self, frame: DataFrame) -> DataFrame:
         if kind(analyzed(frame)) == "LogicalRDD":
             return frame
-        self._held.append(frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY))
+        self._held.append(frame.localCheckpoint(storageLevel=StorageLevel.MEMORY_AND_DISK_DESER))
         return self._held[-1]
 
     def release(self, frame: DataFrame) -> None:

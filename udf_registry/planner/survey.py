@@ -18,10 +18,12 @@ class Survey:
     missing: int
     characters: int  # Of the missing.
     complete: bool  # Not even a blank text is missing.
+    doubled: bool  # The result of some input is there twice.
 
 
 def are_few(inputs: DataFrame) -> bool:
-    rows, characters = inputs.select(sf.count("*"), sf.sum(sf.length("argument0"))).collect()[0]
+    head = inputs.select(sf.length("argument0").alias("size")).limit(_FEW_ROWS + 1)
+    rows, characters = head.select(sf.count("*"), sf.sum("size")).collect()[0]
     return bool(rows <= _FEW_ROWS and (characters or 0) <= _FEW_CHARACTERS)
 
 
@@ -42,9 +44,8 @@ def sizes(inputs: DataFrame) -> DataFrame:
 def survey(sized: DataFrame, at_hand: DataFrame) -> Survey:
     # One shuffle of keys finds the distinct inputs and matches them. A result at hand is a row of size -1.
     keys = sized.union(at_hand.select("key", sf.lit(-1))).groupBy("key")
-    needed = keys.agg(sf.max("size").alias("size"), (sf.min("size") >= 0).alias("missing")).where("size >= 0")
-    totals = needed.selectExpr(
-        "count_if(size > 0)", "count_if(size > 0 and missing)", "sum(if(missing, size, 0))", "count_if(missing)"
-    )
-    inputs, missing, characters, absent = totals.collect()[0]
-    return Survey(inputs, missing, characters or 0, absent == 0)
+    needed = keys.agg(sf.max("size").alias("size"), sf.count_if(sf.col("size") < 0).alias("found")).where("size >= 0")
+    inputs, missing, characters, fewest, most = needed.selectExpr(
+        "count_if(size > 0)", "count_if(size > 0 and found = 0)", "sum(if(found = 0, size, 0))", "min(found)", "max(found)"
+    ).collect()[0]
+    return Survey(inputs, missing, characters or 0, complete=fewest != 0, doubled=(most or 0) > 1)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from delta import DeltaTable
 from pyspark.sql import DataFrame, SparkSession
@@ -29,15 +28,26 @@ def write(frame: DataFrame, folder: Path, mode: str, **options: str) -> None:
     frame.write.format("delta").mode(mode).options(**options).save(str(folder))
 
 
+def _last_commit(folder: Path) -> Path | None:
+    return max((folder / "_delta_log").glob("[0-9]" * 20 + ".json"), default=None)
+
+
 def exists(folder: Path) -> bool:
     """A first write that was killed leaves a folder with no commit."""
-    return any((folder / "_delta_log").glob("[0-9]*.json"))
+    return _last_commit(folder) is not None
+
+
+def read(spark: SparkSession, folder: Path) -> DataFrame | None:
+    """The table as it is now, whatever is written to it later."""
+    commit = _last_commit(folder)
+    return commit and spark.read.format("delta").option("versionAsOf", int(commit.stem)).load(str(folder))
 
 
 def rows_last_written(folder: Path) -> int:
-    with max((folder / "_delta_log").glob("[0-9]*.json")).open(encoding="utf-8") as file:
-        commit: dict[str, Any] = json.loads(file.readline())["commitInfo"]
-    return int(commit["operationMetrics"]["numOutputRows"])
+    commit = _last_commit(folder)
+    assert commit
+    with commit.open(encoding="utf-8") as file:
+        return int(json.loads(file.readline())["commitInfo"]["operationMetrics"]["numOutputRows"])
 
 
 def compact(spark: SparkSession, folder: Path, below: int) -> None:

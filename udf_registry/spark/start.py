@@ -16,8 +16,8 @@ from udf_registry.spark.java import delta_jars, find_java
 # A command is short and shares its cores with inference. So the optimizing compiler is kept for code that handles
 # many rows, and the collector has no concurrent threads.
 _JAVA_OPTIONS = (
-    "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000 "
-    "-XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=400000"
+    "-XX:+UseParallelGC -XX:InitialRAMPercentage=5 -XX:Tier4InvocationThreshold=100000 "
+    "-XX:Tier4MinInvocationThreshold=10000 -XX:Tier4CompileThreshold=150000 -XX:Tier4BackEdgeThreshold=150000"
 )
 
 
