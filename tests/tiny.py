@@ -71,7 +71,15 @@ def seq2seq(folder, family, seed=0):
     options = SEQ2SEQ
     if family == "t5":
         tokenizer = _tokenizer("$A </s>")
-        options = {"d_model": 32, "d_kv": 16, "d_ff": 48, "num_layers": 1, "num_heads": 2, "n_positions": 96, "initializer_factor": 2.0}
+        options = {
+            "d_model": 32,
+            "d_kv": 16,
+            "d_ff": 48,
+            "num_layers": 1,
+            "num_heads": 2,
+            "n_positions": 96,
+            "initializer_factor": 2.0,
+        }
         ids["decoder_start_token_id"] = 1
     elif family == "bart":
         tokenizer = _tokenizer("<s> $A </s>")

@@ -10,6 +10,7 @@ from udf_registry.cli.main import main
 from udf_registry.planner import cache as cache_module
 from udf_registry.planner.cache import Cache
 from udf_registry.planner.keys import key_of
+from udf_registry.planner.slices import _dealt
 
 MODEL = "select id, shout(body) as loud from {{ ref('notes') }}"
 
@@ -174,3 +175,15 @@ def test_clear_asks_first(site, answer, code, left):
     done = command(site, "cache", "clear", answer=answer)
     assert (done.exit_code, on_disk(site)) == (code, left)
     assert "shout" in done.stdout
+
+
+def test_query_refuses_a_change_that_the_warehouse_would_forget(site):
+    done = command(site, "query", "create view v as select 1 as a")
+    assert done.exit_code == 2
+    assert "would not keep" in done.stderr
+
+
+def test_a_slice_is_dealt_evenly_over_the_partitions(site):
+    inputs = site.spark.range(0, 90, 1, 1).selectExpr("binary(string(id)) as key", "repeat('x', int(id)) as argument0")
+    sizes = _dealt(inputs, 3).selectExpr("spark_partition_id() as p", "length(argument0) as n").groupBy("p").sum("n")
+    assert sorted(total for _, total in sizes.collect()) == [1305, 1335, 1365]

@@ -97,6 +97,7 @@ def test_a_worker_loads_a_model_once_through_partitions_and_limits(tmp_path, tin
         assert len(site.plain(f"select classify(t) from {texts}")) == 40
         assert len(site.plain(f"select ner(t), summarize(t) from {texts}")) == 40
         assert len(site.plain(f"select classify(t) from {texts} limit 2")) == 2
+    assert site.plain("select try_classify(concat('poison', id)) from range(0, 20, 1, 1)") == [(None,)] * 20
     loads = echo.take("load")
     assert 0 < len(loads) == len(set(loads)) <= 2 * os.cpu_count() + 1
 

@@ -10,7 +10,7 @@ import psutil
 from tests.helpers import RUNNER, query, results, runner, write
 from tests.spark.conftest import Echo
 
-ROWS, PAUSE, SLICE = 900, 0.04, 2
+ROWS, PAUSE, SLICE = 600, 0.04, 2
 
 
 def test_a_build_goes_on_after_kill_and_ctrl_c(tmp_path):

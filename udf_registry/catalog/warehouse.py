@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from udf_registry.names import Relation, identifier, literal
 from udf_registry.files import write_atomically
+from udf_registry.names import Relation, identifier, literal
 from udf_registry.spark import delta
 from udf_registry.spark.errors import explain
 

@@ -50,7 +50,7 @@ def project_command(command: Callable[..., None]) -> Callable[..., None]:
             _log_to(config.log)
             command(replace(config, vars=config.vars | given, given_vars=given), **options)
         except KeyboardInterrupt:
-            say("Stopped. What was inferred is cached, but for the slice under way.")
+            say("Stopped.")
             sys.exit(130)
         except (click.ClickException, click.Abort, BrokenPipeError):
             raise

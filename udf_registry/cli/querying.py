@@ -12,13 +12,15 @@ from udf_registry.bootstrap import Workspace
 from udf_registry.cli.common import printable, say
 from udf_registry.cli.progress import describe, progress
 from udf_registry.cli.tables import print_table
-from udf_registry.errors import RunnerError
+from udf_registry.errors import ProjectError, RunnerError
 from udf_registry.runner.execution import Executor
 from udf_registry.runner.project import Project
 from udf_registry.runner.results import Inference
 from udf_registry.spark.errors import explain
+from udf_registry.spark.internals import Jvm
 
 TABLE_ROWS = 1000
+_FORGOTTEN = ("CreateView", "AlterViewAs", "DropView", "DropTable", "RenameTable")  # They touch only the catalog.
 _FORMULA = re.compile(r"(?![-+]?[\d.]+(E-?\d+)?$)[-+=@\t\r]")
 
 
@@ -26,6 +28,9 @@ def run_query(project: Project, sql: str, file: str | None, form: str, use_cache
     executor = Executor(Workspace(project.config, project.models), use_cache, progress)
     account: list[Inference] = []
     try:
+        if Jvm(executor.workspace.spark).parse(sql).nodeName() in _FORGOTTEN:
+            cause = "the warehouse would not keep this change. Write a view as a model; to drop or rename a table or"
+            raise ProjectError(f"{cause} a view, delete or rename its folder or file in the warehouse.", file)
         with executor.run(sql, account, most_rows=TABLE_ROWS + 1 if form == "table" else None) as frame:
             if frame.columns:  # Or else it was a command, which has run.
                 {"table": show_table, "csv": _show_csv, "json": _show_json}[form](frame)

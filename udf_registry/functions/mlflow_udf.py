@@ -1,6 +1,7 @@
 """Running an MLflow model through `mlflow.pyfunc.spark_udf`, loaded once a worker."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from udf_registry.spark.errors import explain
 # spark_udf's function loads its model, then yields a result for each batch that it is fed. Spark would start it
 # anew for each task; a worker that keeps it suspended keeps the model.
 _RUNNING: cachetools.LRUCache[str, tuple[list[pd.Series], Iterator[Any]]] = cachetools.LRUCache(4)
+_LOADED: cachetools.LRUCache[str, Any] = cachetools.LRUCache(4)
 
 
 @quietly()
@@ -48,7 +50,8 @@ class _Scorer:
         inbox, outputs = running
         inbox.append(pd.Series([row[0] for row in rows], dtype=object))
         try:
-            output = next(outputs)
+            with _loading_once():
+                output = next(outputs)
         except Exception as error:
             if inbox:  # It never asked for the batch.
                 raise ProjectError(f"the MLflow model did not load: {type(error).__name__}: {brief(error)}") from error
@@ -59,6 +62,17 @@ class _Scorer:
         if len(output) != len(rows):
             raise ProjectError(f"the MLflow model gave {len(output)} results for {len(rows)} texts.")
         return list(output.to_dict("records") if isinstance(output, pd.DataFrame) else output.tolist())
+
+
+@contextmanager
+def _loading_once() -> Iterator[None]:
+    """A row that raises ends spark_udf's function. The next one is handed the model that is already loaded."""
+    original = mlflow.pyfunc.load_model
+    mlflow.pyfunc.load_model = cachetools.cached(_LOADED, key=lambda *args, **options: repr((args, options)))(original)
+    try:
+        yield
+    finally:
+        mlflow.pyfunc.load_model = original
 
 
 def _drain(inbox: list[pd.Series]) -> Iterator[pd.Series]:

@@ -9,6 +9,7 @@ from udf_registry.errors import ProjectError, brief
 from udf_registry.inference.spec import Checkpoint
 
 _SMALL_FILES = (".json", ".txt", ".model", ".spm", ".codes")
+_WEIGHTS = [name + index for name in ("model.safetensors", "pytorch_model.bin") for index in ("", ".index.json")]
 
 
 def from_folder(folder: Path, name: str) -> Checkpoint:
@@ -37,7 +38,7 @@ def fetch(checkpoint: Checkpoint) -> Path:
     machine.turn_telemetry_off()
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-    for weights in ("model.safetensors", "pytorch_model.bin"):
+    for weights in _WEIGHTS:
         cached = try_to_load_from_cache(checkpoint.name, weights, revision=checkpoint.version)
         if isinstance(cached, str) and _mark(checkpoint).exists():
             return Path(cached).parent

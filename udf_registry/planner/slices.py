@@ -28,7 +28,8 @@ def slices(
     place = sf.conv(sf.hex(sf.substring("key", 1, 6)), 16, 10).cast("double") / 2**48
     every = pins.pin(missing)
     slots = spark.sparkContext.defaultParallelism
-    rate = rates.recall(function.model) or _FIRST_GUESS * slots
+    # The last rate may come from easier text, such as summarize's on rows that were all short.
+    rate = min(rates.recall(function.model) or _FIRST_GUESS * slots, 8 * _FIRST_GUESS * slots)
     portions = max(1, -(-need.missing // _PORTION))
     for number in range(portions):
         start, stop = number / portions, (number + 1) / portions

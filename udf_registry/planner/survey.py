@@ -46,6 +46,10 @@ def survey(sized: DataFrame, at_hand: DataFrame) -> Survey:
     keys = sized.union(at_hand.select("key", sf.lit(-1))).groupBy("key")
     needed = keys.agg(sf.max("size").alias("size"), sf.count_if(sf.col("size") < 0).alias("found")).where("size >= 0")
     inputs, missing, characters, fewest, most = needed.selectExpr(
-        "count_if(size > 0)", "count_if(size > 0 and found = 0)", "sum(if(found = 0, size, 0))", "min(found)", "max(found)"
+        "count_if(size > 0)",
+        "count_if(size > 0 and found = 0)",
+        "sum(if(found = 0, size, 0))",
+        "min(found)",
+        "max(found)",
     ).collect()[0]
     return Survey(inputs, missing, characters or 0, complete=fewest != 0, doubled=(most or 0) > 1)

@@ -5,8 +5,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
 from udf_registry.bootstrap import Workspace
-from udf_registry.names import identifier
 from udf_registry.files import read_text
+from udf_registry.names import identifier
 from udf_registry.runner.execution import Executor
 from udf_registry.runner.project import Model, Node, Seed
 from udf_registry.runner.results import Inference

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from udf_registry.names import Relation
 from udf_registry.config import FILE, Config
 from udf_registry.errors import ProjectError, nearest
 from udf_registry.files import parse_yaml, read_text, validate
 from udf_registry.functions.calls import called
 from udf_registry.functions.models import Models
+from udf_registry.names import Relation
 from udf_registry.runner.properties import ModelConfig, Properties, SeedConfig, folder_config
 from udf_registry.runner.templating import Templates
 

@@ -12,8 +12,8 @@ import jinja2
 import jinja2.nodes
 from jinja2.sandbox import SandboxedEnvironment
 
-from udf_registry.names import Relation
 from udf_registry.errors import ProjectError, brief, nearest
+from udf_registry.names import Relation
 
 _REQUIRED: Any = object()
 

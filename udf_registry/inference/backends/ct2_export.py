@@ -47,7 +47,9 @@ def convert(model: Any, tokenizer: Any, spec: ModelSpec, folder: Path) -> None:
         _take_head(model, spec.kind, folder)
         if model.config.model_type != "xlm-roberta":  # For that family alone, the converter wants the whole model.
             model = model.base_model
-        if model.config.model_type == "bert" and model.pooler is None:  # The converter insists on one. Nothing reads it.
+        if (
+            model.config.model_type == "bert" and model.pooler is None
+        ):  # The converter insists on one. Nothing reads it.
             model.pooler = torch.nn.ModuleDict({"dense": torch.nn.Linear(model.config.hidden_size, 8)})
     if hasattr(tokenizer, "lang_token_to_id"):  # M2M100's vocabulary leaves out its language tokens.
         vocabulary = tokenizer.get_vocab() | tokenizer.lang_token_to_id
