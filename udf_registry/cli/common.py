@@ -23,7 +23,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str, **style: Any) -> None:
-    click.secho(printable(text), err=True, **style)
+    click.secho(printable(text), file=sys.stderr, **style)  # While a bar shows, this stream prints above it.
 
 
 def project_command(command: Callable[..., None]) -> Callable[..., None]:

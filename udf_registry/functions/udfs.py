@@ -44,7 +44,9 @@ def make_udf(spark: SparkSession, function: Function, lenient: bool) -> Any:
         return pd.Series(results([pa.array(*pair) for pair in zip(columns, types, strict=False)]), dtype=object)
 
     # A pandas UDF cannot return a struct that is NULL.
-    return arrow_udf(over_arrow, returns) if isinstance(returns, StructType) else pandas_udf(over_pandas, returns)
+    if isinstance(returns, StructType):
+        return arrow_udf(over_arrow, returns)  # type: ignore[call-overload]
+    return pandas_udf(over_pandas, returns)  # type: ignore[call-overload]
 
 
 def infer_frame(function: Function, inputs: DataFrame) -> DataFrame:

@@ -39,8 +39,9 @@ def exists(folder: Path) -> bool:
 
 def read(spark: SparkSession, folder: Path) -> DataFrame | None:
     """The table as it is now, whatever is written to it later."""
-    commit = _last_commit(folder)
-    return commit and spark.read.format("delta").option("versionAsOf", int(commit.stem)).load(str(folder))
+    if (commit := _last_commit(folder)) is None:
+        return None
+    return spark.read.format("delta").option("versionAsOf", int(commit.stem)).load(str(folder))
 
 
 def rows_last_written(folder: Path) -> int:

@@ -32,8 +32,8 @@ def translate(spec: TaskSpec, rows: list[Row]) -> list[str | RowError]:
             done = _translate_parts(route, [(text, sentences(text, source_code)) for text in texts], _LONGEST_SENTENCE)
         except RowError as error:
             done = [error] * len(texts)
-        for index, result in zip(indexes, done, strict=True):
-            results[index] = result
+        for position, index in enumerate(indexes):
+            results[index] = done[position]
     return results
 
 
