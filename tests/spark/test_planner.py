@@ -52,6 +52,7 @@ SHAPES = {
     "except": ("select loud from ten except select shout(body) from t where id < 4", range(4)),
     "scalar subquery": ("select k, (select max(shout(body)) from t where id < 3) from ten", range(3)),
     "in": ("select k from ten where loud in (select shout(body) from t where id < 4)", range(4)),
+    "constant call in a join's side": ("select k from ten where k = 0 or loud in (select if(id < 3, shout(body), shout('w9')) from t)", [0, 1, 2, 9]),
     "exists": ("select k from ten where exists (select 1 from t where id = k and shout(body) > 'W4')", range(10)),
     "star": ("select * from (select *, shout(body) from t) where id = 7", [7]),
     "in a lambda": ("select transform(array(1), n -> concat(s, n)) from (select shout(body) s from t where id = 1)", [1]),

@@ -46,12 +46,7 @@ def join(plan: Plan, left: Stream, right: Stream) -> Stream:
 
     for side, other, fate in zip((left, right), (right, left), _SIDES[how], strict=True):
         side.ordered = False
-        own = outputs(side.plan).keys()
-        parts = [
-            part
-            for condition in costly
-            for part in outermost(condition, lambda e, own=own: catalyst.has_udf(e) and references(e).keys() <= own)  # type: ignore[misc]
-        ]
+        parts = [part for condition in costly for part in _calling_parts(condition, side, other)]
         if parts or (side.pending and ("padded" in fate or "hidden" in fate)):
             if cheap and "dropped" in fate:
                 _keep_matches(side, other, catalyst.all_of(cheap))
@@ -77,6 +72,16 @@ def join(plan: Plan, left: Stream, right: Stream) -> Stream:
         pending=left.pending + right.pending + later,
         known=left.known + right.known,
     )
+
+
+def _calling_parts(condition: Expression, side: Stream, other: Stream) -> list[Expression]:
+    """The largest parts of the condition that hold a call and read only `side`."""
+    own, theirs = outputs(side.plan).keys(), outputs(other.plan).keys()
+
+    def one_sided(part: Expression) -> bool:
+        return side.catalyst.has_udf(part) and any(references(part).keys() <= ids for ids in (own, theirs))
+
+    return [part for part in outermost(condition, one_sided) if references(part).keys() <= own]
 
 
 def _is_equality(condition: Expression) -> bool:
