@@ -1,6 +1,7 @@
 """Reading users' text files, and writing ours so that a reader never sees half of one."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any, TypeVar
@@ -72,3 +73,11 @@ def write_atomically(path: Path, text: str) -> None:
         draft = Path(folder, path.name)
         draft.write_text(text, encoding="utf-8", newline="")
         os.replace(draft, path)
+
+
+def remove_atomically(folder: Path) -> None:
+    """The folder is hidden first, so that a kill never leaves half of it under its own name."""
+    hidden = folder.with_name(f".{folder.name}.dropped")
+    shutil.rmtree(hidden, ignore_errors=True)
+    if folder.exists():
+        shutil.rmtree(folder.rename(hidden))

@@ -5,7 +5,6 @@ Where both exist the view counts. So a change of kind takes effect in one step: 
 
 import logging
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,7 @@ from filelock import FileLock, Timeout
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from udf_registry.files import write_atomically
+from udf_registry.files import remove_atomically, write_atomically
 from udf_registry.names import Relation, identifier, literal
 from udf_registry.spark import delta
 from udf_registry.spark.errors import explain
@@ -87,10 +86,7 @@ class Warehouse:
         self._attach(relation, sql)
         table = self._path(relation)
         write_atomically(table.with_suffix(".sql"), sql)
-        dropped = table.with_name(f".{table.name}.dropped")
-        shutil.rmtree(dropped, ignore_errors=True)
-        if table.exists():
-            shutil.rmtree(table.rename(dropped))
+        remove_atomically(table)
 
     @contextmanager
     def turn(self, schema: str) -> Iterator[None]:

@@ -60,11 +60,12 @@ def prune(config: Config, yes: bool) -> None:
 
 
 def _show(config: Config, cache: Cache) -> int:
-    counts = {shelf: count(start_spark(config), shelf) for shelf in cache.shelves()}
-    if counts:
-        print_table(_COLUMNS, [_cells(shelf, results) for shelf, results in counts.items()])
-    else:
+    if not (shelves := cache.shelves()):
         say("The cache is empty.")
+        return 0
+    spark = start_spark(config)
+    counts = {shelf: count(spark, shelf) for shelf in shelves}
+    print_table(_COLUMNS, [_cells(shelf, results) for shelf, results in counts.items()])
     return sum(counts.values())
 
 

@@ -13,7 +13,7 @@ from filelock import FileLock
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sf
 
-from udf_registry.files import write_atomically
+from udf_registry.files import remove_atomically, write_atomically
 from udf_registry.functions.function import Function
 from udf_registry.functions.models import Resolved
 from udf_registry.spark import delta
@@ -64,9 +64,7 @@ class Shelf:
         delta.vacuum_now(spark, self.folder)
 
     def delete(self) -> None:
-        gone = self.folder.with_name(f".{self.folder.name}")
-        shutil.rmtree(gone, ignore_errors=True)
-        shutil.rmtree(self.folder.rename(gone))
+        remove_atomically(self.folder)
 
     @property
     def about(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from udf_registry.planner.combining import join, union
 from udf_registry.planner.normalize import normalize
-from udf_registry.planner.stream import Lookups, Stream, Unplannable
+from udf_registry.planner.stream import NONDETERMINISTIC_CALL, Lookups, Stream, Unplannable
 from udf_registry.spark.catalyst import (
     Catalyst,
     Expression,
@@ -82,7 +82,7 @@ def _rewrite_subqueries(catalyst: Catalyst, lookups: Lookups, plan: Plan) -> Pla
 def _before_chance(stream: Stream, expression: Expression) -> None:
     """Readies the stream for a nondeterministic expression, which must see the rows that it would have seen."""
     if stream.catalyst.has_udf(expression):
-        raise Unplannable("a call depends on a value that differs at each run, such as rand()")
+        raise Unplannable(NONDETERMINISTIC_CALL)
     stream.apply_filters()
     sources = outermost(expression, lambda e: not e.deterministic() and all(c.deterministic() for c in children(e)))
     for source in sources:

@@ -25,6 +25,8 @@ from udf_registry.spark.catalyst import (
 )
 from udf_registry.spark.internals import analyzed, items
 
+NONDETERMINISTIC_CALL = "a call depends on a value that differs at each run, such as rand()"
+
 
 class Unplannable(Exception):
     """The rewrite does not apply. The message completes "the cache is not used, because"."""
@@ -110,7 +112,7 @@ class Stream:
         if not catalyst.has_udf(expression):
             return expression
         if not expression.deterministic():
-            raise Unplannable("a call depends on a value that differs at each run, such as rand()")
+            raise Unplannable(NONDETERMINISTIC_CALL)
         if name == "LambdaFunction":  # Its conditions read the lambda's variables, and so cannot guard a call.
             calls = [
                 (call, self._walk(call, guards)) for call in outermost(expression, lambda e: kind(e) == "PythonUDF")
