@@ -1,14 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+DBT := .venv/dbt/bin/dbt
 
 .PHONY: build test lint install constraints
 
 build: $(READY)
 	@$(BIN)/runner build
 
-test: $(READY)
-	$(BIN)/pytest
+test: $(READY) $(DBT)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -18,9 +19,15 @@ lint: $(READY)
 
 install: $(READY)
 
-# Moves every pinned version to the newest that pyproject.toml allows.
-constraints: $(READY)
-	PATH="$$PATH:$(BIN)" uv pip compile --quiet --universal --python-version 3.11 --upgrade --no-header --no-annotate \
+# The tests' oracle. Its pins clash with ours, so it has an environment of its own.
+$(DBT): | $(READY)
+	PATH="$$PATH:$(BIN)" uv venv --quiet --clear --python $(BIN)/python .venv/dbt
+	PATH="$$PATH:$(BIN)" uv pip install --quiet --python .venv/dbt/bin/python 'dbt-core==1.10.*' \
+		'dbt-spark[PyHive]==1.11.*' $$(grep '^pyspark==' constraints.txt)
+
+# Pins what pyproject.toml names. With UPGRADE=--upgrade, it moves every pin to the newest that is allowed.
+constraints:
+	PATH="$$PATH:$(BIN)" uv pip compile --quiet --universal --python-version 3.11 $(UPGRADE) --no-header --no-annotate \
 		--extra dev pyproject.toml -o constraints.txt
 
 $(READY): pyproject.toml constraints.txt

@@ -1,11 +1,65 @@
 import json
 import os
+import shutil
+import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
+
+import psutil
+import pytest
 
 RUNNER = str(Path(sys.executable).with_name("runner"))
 ROOT = Path(__file__).parent.parent
+
+
+def program(name, *folders):
+    """Its path. Where it is missing the test is skipped, but in CI it fails."""
+    found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed; .ci/run shows how to get it")
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def eventually(probe, seconds=60):
+    """The probe's first true result."""
+    deadline = time.monotonic() + seconds
+    while not (found := probe()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.2)
+    return found
+
+
+def listens(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def running(command, port, log, **environment):
+    """A server, once it listens. It and all that it started are ended afterwards."""
+    with log.open("w") as output:
+        environment = os.environ | {name: str(value) for name, value in environment.items()}
+        process = psutil.Popen(
+            list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, env=environment, cwd=log.parent
+        )
+    try:
+        eventually(lambda: process.poll() is not None or listens(port), 180)
+        assert process.poll() is None, log.read_text()[-3000:]
+        yield process
+    finally:
+        if process.poll() is None:
+            family = [process, *process.children(recursive=True)]
+            process.terminate()
+            for survivor in psutil.wait_procs(family, timeout=8)[1]:
+                survivor.kill()
 
 
 def write(root, files):

@@ -25,7 +25,7 @@ def _tokenizer(template):
     backend.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
     backend.decoder = tokenizers.decoders.WordPiece()
     backend.post_processor = tokenizers.processors.TemplateProcessing(
-        template, special_tokens=[("<s>", 0), ("</s>", 2)]
+        template, f"{template} $B:1 </s>:1", special_tokens=[("<s>", 0), ("</s>", 2)]
     )
     special = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
     return tf.PreTrainedTokenizerFast(tokenizer_object=backend, **special)
@@ -51,7 +51,7 @@ def _save(folder, model_class, config, tokenizer, seed):
 
 def encoder(folder, family, kind, seed=0):
     tokenizer = _tokenizer("<s> $A </s>")
-    labels = TAGS if kind == "tokens" else ["A", "B", "C"]
+    labels = {"tokens": TAGS, "nli": ["contradiction", "neutral", "entailment"], "spans": "AB"}.get(kind, "ABC")
     sizes = {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 48} if family == "distilbert" else ENCODER
     config = tf.AutoConfig.for_model(
         family,
@@ -62,7 +62,8 @@ def encoder(folder, family, kind, seed=0):
         id2label=dict(enumerate(labels)),
         **sizes,
     )
-    model_class = tf.AutoModelForTokenClassification if kind == "tokens" else tf.AutoModelForSequenceClassification
+    classes = {"tokens": tf.AutoModelForTokenClassification, "spans": tf.AutoModelForQuestionAnswering}
+    model_class = (classes | {"vector": tf.AutoModel}).get(kind, tf.AutoModelForSequenceClassification)
     return _save(folder, model_class, config, tokenizer, seed)
 
 

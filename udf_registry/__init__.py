@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from udf_registry.bootstrap import register, session
+    from udf_registry.bootstrap import log_model, register, session
 
-__all__ = ["register", "session"]
+__all__ = ["log_model", "register", "session"]
 
 
 def __getattr__(name: str) -> Any:

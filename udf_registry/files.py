@@ -1,7 +1,6 @@
 """Reading users' text files, and writing ours so that a reader never sees half of one."""
 
 import os
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,40 +43,56 @@ def validate(section: type[S], given: Any, label: object) -> S:
 
 
 def read_text(path: Path, label: object) -> str:
-    """The file's text, less a BOM, with its line ends as they are."""
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        return decode(path.read_bytes(), label)
+    except OSError as error:
+        raise ProjectError(str(error.strerror), label) from None
+
+
+def decode(content: bytes, label: object) -> str:
+    """The text, less a BOM, with its line ends as they are."""
+    try:
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ProjectError(f"line {line} is not UTF-8. Save the file as UTF-8.", label) from None
-    except OSError as error:
-        raise ProjectError(str(error.strerror), label) from None
     if "\0" in text:
         raise ProjectError("it holds NUL characters, as UTF-16 does. Save the file as UTF-8.", label)
     return text
 
 
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        """PyYAML would keep only the last of two equal keys."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    cause = f"the key '{key.value}' is there twice"
+                    raise yaml.MarkedYAMLError(problem=cause, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
 def parse_yaml(text: str, label: object) -> Any:
     try:
-        return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ProjectError(f"{line}not valid YAML: {error.problem}", label) from None
+        at = text[error.problem_mark.index :][:1] if error.problem_mark else ""
+        cause = "indent with spaces, not tabs" if at == "\t" else error.problem
+        raise ProjectError(f"{line}not valid YAML: {cause}", label) from None
     except yaml.YAMLError as error:
         raise ProjectError(f"not valid YAML: {error}", label) from None
 
 
-def write_atomically(path: Path, text: str) -> None:
+def read_yaml(path: Path, label: object) -> Any:
+    return parse_yaml(read_text(path, label), label)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
         draft = Path(folder, path.name)
-        draft.write_text(text, encoding="utf-8", newline="")
+        draft.write_bytes(content if isinstance(content, bytes) else content.encode())
         os.replace(draft, path)
-
-
-def remove_atomically(folder: Path) -> None:
-    """The folder is hidden first, so that a kill never leaves half of it under its own name."""
-    hidden = folder.with_name(f".{folder.name}.dropped")
-    shutil.rmtree(hidden, ignore_errors=True)
-    if folder.exists():
-        shutil.rmtree(folder.rename(hidden))

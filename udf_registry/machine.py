@@ -1,6 +1,8 @@
 """What this machine offers: cores, memory and the cache folder that all projects share."""
 
 import os
+import resource
+import sys
 from pathlib import Path
 
 import platformdirs
@@ -11,6 +13,25 @@ WORKER_BYTES = 2 * 2**30  # A Python worker with every default model loaded.
 
 def cache_folder() -> Path:
     return Path(os.environ.get("UDF_REGISTRY_CACHE") or platformdirs.user_cache_dir("udf-registry"))
+
+
+def cache_environment(folder: Path | None) -> dict[str, str]:
+    """The variables with which a process keeps its downloads and conversions in a folder that machines share."""
+    return {"UDF_REGISTRY_MODELS": str(folder)} if folder else {}
+
+
+def model_folder() -> Path:
+    return Path(os.environ.get("UDF_REGISTRY_MODELS") or cache_folder() / "models")
+
+
+def hub_folder() -> Path | None:
+    """None for Hugging Face's own."""
+    return model_folder() / "hub" if os.environ.get("UDF_REGISTRY_MODELS") else None
+
+
+def peak_memory() -> int:
+    """Of this process."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def cores() -> int:

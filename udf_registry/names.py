@@ -1,5 +1,6 @@
-"""Writing names and text into SQL."""
+"""Writing names and text into SQL, and into a spreadsheet."""
 
+import re
 from typing import NamedTuple
 
 
@@ -12,9 +13,19 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
 
 
+def as_cell(text: str) -> str:
+    """The apostrophe keeps a spreadsheet from running the text as a formula."""
+    return f"'{text}" if re.match(r"(?![-+]?[\d.]+(E-?\d+)?$)[-+=@\t\r]", text) else text
+
+
 class Relation(NamedTuple):
     schema: str
     name: str
 
     def __str__(self) -> str:
-        return f"{identifier(self.schema)}.{identifier(self.name)}"
+        """Plain names are bare, so that a template can write `{{ this }}_backup` as under dbt."""
+        return ".".join(part if re.fullmatch(r"[A-Za-z_]\w*", part, re.ASCII) else identifier(part) for part in self)
+
+    @property
+    def identifier(self) -> str:
+        return self.name

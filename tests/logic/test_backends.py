@@ -12,7 +12,7 @@ import transformers
 from udf_registry.errors import ProjectError, RowError
 from udf_registry.inference.checkpoints import from_folder
 from udf_registry.inference.model import load
-from udf_registry.inference.prepare import prepare
+from udf_registry.inference.prepare import convert, prepare
 from udf_registry.inference.spec import Decoding, ModelSpec, TaskSpec
 from udf_registry.inference.tasks.classify import classify
 from udf_registry.inference.tasks.ner import ner
@@ -25,6 +25,12 @@ CT2, TORCH = "ctranslate2", "torch"
 
 def spec(folder, kind, **options):
     return ModelSpec(from_folder(folder, folder.name), kind, **options)
+
+
+def converted(folder, kind, **options):
+    """In this process, which is quicker since it has transformers already."""
+    convert(model := spec(folder, kind, **options), folder)
+    return load(model)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +47,7 @@ def spec(folder, kind, **options):
 )
 def test_logits_match_transformers(checkpoint, family, kind, backend):
     folder = checkpoint(family, kind)
-    model = load(spec(folder, kind))
+    model = converted(folder, kind)
     assert model.manifest.backend == backend
     assert model.manifest.max_length == (62 if "roberta" in family else 64)
     reference = transformers.pipeline("ner" if kind == "tokens" else "text-classification", folder)
@@ -55,7 +61,7 @@ def test_logits_match_transformers(checkpoint, family, kind, backend):
 @pytest.mark.parametrize(("family", "force_torch"), [("t5", False), ("bart", False), ("marian", False), ("t5", True)])
 def test_generation_matches_transformers(checkpoint, family, force_torch):
     folder = checkpoint(family)
-    model = load(spec(folder, "seq2seq", force_torch=force_torch))
+    model = converted(folder, "seq2seq", force_torch=force_torch)
     assert model.manifest.backend == (TORCH if force_torch else CT2)
     decoding = Decoding(max_new_tokens=8, num_beams=1 if family == "marian" else 3)
     found = model.generate([(model.wrap(ids), decoding) for ids in model.tokenizer.encode(TEXTS)])
@@ -150,17 +156,6 @@ print(*sys.modules)"""
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "ctranslate2" in modules
     assert not {"torch", "transformers", "pyspark"} & set(modules)
-
-
-@pytest.mark.parametrize(("has_bf16", "expected"), [(True, "bf16"), (False, "full")])
-def test_a_gpu_without_bf16_gets_full_precision(monkeypatch, has_bf16, expected):
-    from udf_registry.inference import defaults
-
-    monkeypatch.setattr(defaults.shutil, "which", lambda name: name)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: has_bf16)
-    chosen = defaults.choose_model(defaults.T5, "seq2seq")
-    assert (chosen.device, chosen.precision, chosen.force_torch) == ("cuda", expected, True)
 
 
 def test_only_measured_checkpoints_run_in_int8(checkpoint):

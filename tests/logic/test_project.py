@@ -8,11 +8,23 @@ from tests.helpers import runner, write
 from udf_registry.cli.main import main
 from udf_registry.config import load_config
 from udf_registry.functions.calls import called
+from udf_registry.runner.graph import Graph
 from udf_registry.runner.project import Project
 
 
+def graph(root, files, target=None):
+    return Graph(Project(load_config(write(root, files), target)))
+
+
 def nodes(root, files, target=None):
-    return {node.relation.name: node for node in Project(load_config(write(root, files), target)).nodes}
+    return {node.name: node for node in graph(root, files, target).nodes}
+
+
+def compiled(root, files, *arguments):
+    """The SQL of the model m."""
+    done = CliRunner().invoke(main, ["compile", "-s", "m", "--project-dir", str(write(root, files)), *arguments])
+    assert done.exit_code == 0, done.stderr
+    return done.stdout.strip()
 
 
 def test_jinja_and_the_order_of_the_build(tmp_path):
@@ -22,14 +34,14 @@ def test_jinja_and_the_order_of_the_build(tmp_path):
             "runner.yml": "vars: {n: 1}\ntargets: {prod: {schema: prod, vars: {n: 2}}}",
             "macros/a.sql": "{% macro outer(x) %}{{ inner(x) }} + {{ var('n') }}{% endmacro %}",
             "macros/b.sql": "{% macro inner(x) %}(select {{ x }} from {{ ref('z') }}){% endmacro %}",
-            "sql/a.sql": b"\xef\xbb\xbfselect {{ outer('v') }}, {{ var('m', 7) }} from {{ source('crm', 'people') }};\r\n",
+            "sql/m.sql": b"\xef\xbb\xbfselect {{ outer('v') }}, {{ var('m', 7) }} from {{ source('crm', 'people') }};\r\n",
             "sql/seeds/z.csv": "v\n1",
             "sql/s.yml": "sources: [{name: crm, schema: raw, tables: [{name: people, identifier: p}]}]",
         },
         "prod",
     )
-    assert list(found) == ["z", "a"]
-    assert found["a"].sql == "select (select v from `prod`.`z`) + 2, 7 from `raw`.`p`"
+    assert list(found) == ["crm.people", "z", "m"]
+    assert compiled(tmp_path, {}, "-t", "prod") == "select (select v from prod.z) + 2, 7 from raw.p"
 
 
 def test_a_model_that_calls_a_function_is_a_table_unless_it_says_otherwise(tmp_path):
@@ -45,6 +57,51 @@ def test_a_model_that_calls_a_function_is_a_table_unless_it_says_otherwise(tmp_p
     )
     kinds = {name: node.config.materialized for name, node in found.items()}
     assert kinds == {"mart": "table", "plain": "view", "nlp": "table", "own": "view"}
+
+
+def test_config_adds_up_in_dbts_order(tmp_path):
+    found = nodes(tmp_path, {
+        "dbt_project.yml": "name: p\nmodels: {+tags: all, p: {+schema: a, +post-hook: one, deep: {+schema: b, +alias: x, materialized: table}}}",
+        "models/deep/m.sql": "{{ config(materialized='incremental', tags=['own'], post_hook={'sql': 'three'}) }}",
+        "models/p.yml": "models: [{name: m, config: {alias: y, materialized: view, post_hook: [two]}}]",
+        "models/off.sql": "{{ config(enabled=false) }}",
+    })  # fmt: skip
+    (model,) = found.values()
+    assert (str(model.relation), model.config.materialized) == ("analytics_b.y", "incremental")
+    assert (model.config.tags, model.config.post_hook) == (("all", "own"), ("one", "two", "three"))
+
+
+def test_dbts_names_work_in_models_and_macros(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLOUR", "red")
+    assert compiled(tmp_path, {
+        "runner.yml": "vars: {table: \"{{ ref('other') }}\"}",
+        "macros/m.sql": """
+            {% macro three() %}ignored {{ return([1, 2, 3]) }}{% endmacro %}
+            {% macro total() %}{{ return(three() | sum) }}{% endmacro %}
+            {% macro me() %}{{ return(adapter.dispatch('me')()) }}{% endmacro %}
+            {% macro default__me() %}{{ this.name }} {{ execute }}{% endmacro %}
+            {% macro generate_schema_name(custom, node) %} {{ custom or target.schema }} {% endmacro %}""",
+        "sql/other.sql": "{{ config(schema='own') }}",
+        "sql/d.md": "{% docs note %} A note. {% enddocs %}",
+        "sql/m.sql": "{{ total() + 1 }} {{ me() }} {{ env_var('COLOUR') }} {{ target.name }} {{ var('table') }} {{ doc('note') }} {{ is_incremental() }}",
+    }) == "7 m True red default own.other A note. False"  # fmt: skip
+
+
+def test_compile_starts_no_spark_for_a_model_that_asks_the_warehouse(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    sql = "{% set rows = run_query('select 1') %}select {{ rows[0][0] if execute else 'unknown' }}"
+    assert compiled(tmp_path, {"sql/m.sql": sql}) == "select unknown"
+
+
+def test_a_ref_that_only_a_later_run_sees_is_refused(tmp_path):
+    files = {"sql/a.sql": "", "sql/m.sql": "{% if execute %}{{ ref('a') }}{% endif %}"}
+    done = CliRunner().invoke(main, ["compile", "--project-dir", str(write(tmp_path, files))])
+    assert (done.exit_code, "-- depends_on: {{ ref('a') }}" in done.stderr) == (2, True)
+
+
+def test_a_model_named_like_a_new_function_keeps_its_own_task(tmp_path):
+    write(tmp_path, {"runner.yml": "functions: {sentiment: {task: ner}}"})
+    assert Project(load_config(tmp_path)).models.declared["sentiment"].task.name == "ner"
 
 
 @pytest.mark.parametrize(
@@ -73,7 +130,23 @@ def test_calls_are_read_from_the_sql(sql, expected):
         ({"sql/a.sql": "{{ config(materialised='table') }}"}, "Did you mean 'materialized'?"),
         ({"sql/a.sql": "{{ config(materialized='snapshot') }}"}, "sql/a.sql: materialized: "),
         ({"sql/a.sql": "", "sql/x/A.sql": ""}, "sql/x/A.sql: sql/a.sql has the same name"),
-        ({"sql/a.sql": "", "sql/p.yml": "models: [{name: a, columns: [{name: c, tests: [unique]}]}]"}, "unsupported key 'tests'"),
+        ({"sql/a.sql": "", "sql/p.yml": "models: [{name: a, columns: [{name: c, tests: [uniqe]}]}]"}, "Did you mean 'unique'?"),
+        ({"sql/a.sql": "", "sql/p.yml": "models: [{name: a, tests: [dbt_utils.equality]}]"}, "'dbt_utils.equality' is not supported"),
+        ({"sql/a.sql": "{{ dbt_utils.star(this) }}"}, "`dbt_utils.star` is not supported"),
+        ({"sql/a.sql": "{{ dbt.date_trunc('day', 'x') }}"}, "`dbt` is not supported"),
+        ({"sql/a.sql": "", "sql/p.yml": "models: []\nmodels: []"}, "line 2: not valid YAML: the key 'models' is there twice"),
+        ({"sql/a.sql": "", "sql/p.yml": "unit_tests: []"}, "unsupported key 'unit_tests'"),
+        ({"sql/a.sql": "{{ config(alias='b') }}", "sql/b.sql": ""}, "would both be analytics.b"),
+        ({"sql/a.sql": "{{ config(alias='../b') }}"}, "'../b' may hold only"),
+        ({"sql/a.sql": "{{ config(enabled=false) }}", "sql/b.sql": "{{ ref('a') }}"}, "sql/b.sql: it reads a, which is disabled"),
+        ({"sql/a.sql": "\n{{ exceptions.raise_compiler_error('no way') }}"}, "sql/a.sql: line 2: no way"),
+        ({"sql/a.sql": "{{ env_var('DBT_ENV_SECRET_X') }}"}, "DBT_ENV_SECRET_X is a secret"),
+        ({"sql/a.sql": "", "runner.yml": "schema: \"{{ env_var('NOT_THERE') }}\""}, "env_var('NOT_THERE') is not set"),
+        ({"sql/ner.sql": "{{ config(materialized='classifier') }}"}, "the name ner is taken"),
+        ({"dbt_project.yml": "name: p\non-run-start: x"}, "dbt_project.yml: unknown or unsupported key 'on-run-start'"),
+        ({"dbt_project.yml": "name: p", "snapshots/s.sql": ""}, "snapshots/s.sql: dbt's snapshots are not supported"),
+        ({"dbt_project.yml": "name: p", "models/m.py": "def model(dbt, session): ..."}, "Python models are not supported"),
+        ({"dbt_project.yml": "name: p", "packages.yml": "packages: [{package: a/b}]"}, "packages are not supported"),
         ({"runner.yml": "functions: {ner: {modle: x}}"}, "runner.yml: functions.ner: unknown or unsupported key 'modle'. Did you mean 'model'?"),
         ({"runner.yml": "functions: {mine: {model: x}}"}, "runner.yml: functions.mine: a function of your own needs a `task`"),
         ({"runner.yml": "vars:\n\tx: 1"}, "runner.yml: line 2: not valid YAML"),
@@ -104,6 +177,6 @@ def test_a_missing_or_old_java_gets_one_line(tmp_path, script, message):
 
 
 def test_reading_a_project_imports_nothing_heavy():
-    code = "import sys, udf_registry.cli.main, udf_registry.runner.project; print(*sys.modules)"
+    code = "import sys, udf_registry.cli.main, udf_registry.cli.listing, udf_registry.report.page; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pyspark", "torch", "transformers", "mlflow", "pandas"} & set(modules)

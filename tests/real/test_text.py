@@ -6,10 +6,11 @@ import pytest
 
 from udf_registry.errors import RowError
 from udf_registry.functions.declarations import TASKS
-from udf_registry.functions.function import run_task
 from udf_registry.inference.defaults import choose_model
+from udf_registry.inference.model import load
 from udf_registry.inference.rows import map_rows
 from udf_registry.inference.spec import TaskSpec
+from udf_registry.inference.standalone import run_task
 
 STORY = """The town council of Harlow Bay voted on Tuesday to close its old harbour bridge for eight months.
 Engineers found deep cracks in two of the iron supports during a routine inspection in March.
@@ -27,7 +28,7 @@ def spec(name):
 
 
 def run(name, *rows):
-    return map_rows(rows, lambda work: run_task(name, spec(name), work), TASKS[name].on_blank)
+    return map_rows(rows, lambda work: run_task(TASKS[name].code, spec(name), work), TASKS[name].on_blank)
 
 
 def entities(text):
@@ -164,3 +165,26 @@ Firefighters needed nine hours to put out the fire at the chocolate factory. Nob
     assert any(word in summary for word in ("bridge", "Harlow", "Engineers"))
     assert "factory" in summary
     assert len(summary.split()) <= 80
+
+
+def test_zero_shot_and_sentiment_choose_the_plain_label():
+    (chosen,) = run("zero_shot", ("I was charged twice for one lamp.", '["delivery", "billing"]'))
+    assert (chosen["label"], run("sentiment", ("It leaked at once.",))[0]["label"]) == ("billing", "NEGATIVE")
+
+
+def test_answer_finds_its_span_at_the_end_of_a_long_context():
+    context = "It rained again that day. " * 150 + "🧵 The contract was signed by Mira Okonde."
+    found, empty = run("answer", (context, "Who signed it?"), ("", "Who signed it?"))
+    assert (found["answer"], context[found["start"] : found["end"]], empty) == ("Mira Okonde", "Mira Okonde", None)
+
+
+def test_embed_matches_sentence_transformers_and_reads_past_its_window():
+    from sentence_transformers import SentenceTransformer
+
+    checkpoint = TASKS["embed"].checkpoint
+    exact = TaskSpec(choose_model(checkpoint, "vector", "full", "cpu"))
+    texts = ["The kettle leaks.", STORY, "the kettle leaks " * 90 + "the bridge is closed " * 60]
+    ours = run_task("embed", exact, [(text,) for text in texts])
+    theirs = SentenceTransformer(checkpoint.name, device="cpu").encode(texts)
+    short, story, long = (float(a @ b) for a, b in zip(ours, theirs, strict=True))
+    assert (load(exact.model).manifest.max_length, min(short, story) > 0.9999, long < 0.95) == (256, True, True)

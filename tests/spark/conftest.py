@@ -8,15 +8,19 @@ import pytest
 from tests.helpers import write
 from udf_registry.bootstrap import Workspace
 from udf_registry.config import load_config
+from udf_registry.names import Relation
 from udf_registry.runner.build import build
 from udf_registry.runner.execution import Executor
+from udf_registry.runner.graph import Graph
 from udf_registry.runner.project import Project
+from udf_registry.runner.selection import select as choose
+from udf_registry.spark.internals import items
 
 _SCHEMAS = (f"s{number}" for number in itertools.count())
 
 ECHO = """
 import json, os, time
-import mlflow
+import mlflow, pyspark
 
 with open({log!r}, "a") as file:
     file.write(json.dumps(["load", os.getpid()]) + "\\n")
@@ -28,6 +32,8 @@ class Echo(mlflow.pyfunc.PythonModel):
             raise ValueError("cannot stomach it")
         time.sleep({pause} * len(texts))
         with open({log!r}, "a") as file:
+            if (task := pyspark.TaskContext.get()) and "gpu" in task.resources():
+                file.write(json.dumps(["gpu", task.resources()["gpu"].addresses[0]]) + "\\n")
             file.writelines(json.dumps(["text", text]) + "\\n" for text in texts)
         return [{mark!r} + text.upper() for text in texts]
 
@@ -46,11 +52,15 @@ class Echo:
         mlflow.pyfunc.save_model(self.folder, python_model=str(folder / "echo.py"), pip_requirements=[])
         self.log.write_text("")
 
+    def events(self, event):
+        lines = [json.loads(line) for line in self.log.read_text().splitlines()]
+        return sorted(value for kind, value in lines if kind == event)
+
     def take(self, event="text"):
         """What was written down since the last call."""
-        lines = [json.loads(line) for line in self.log.read_text().splitlines()]
+        found = self.events(event)
         self.log.write_text("")
-        return sorted(value for kind, value in lines if kind == event)
+        return found
 
 
 class Site:
@@ -73,18 +83,29 @@ class Site:
         config = load_config(self.root, target)
         self.workspace = Workspace(config)
         self.spark = self.workspace.spark
-        for relation in self.spark.sql("show views").collect():
-            if not relation.isTemporary:
-                self.spark.sql(f"drop view `{relation.viewName}`")
-        for relation in self.spark.sql("show tables").collect():
-            if not relation.isTemporary:
-                self.spark.sql(f"drop table `{relation.tableName}`")
+        catalog = self.spark._jsparkSession.sharedState().externalCatalog()
+        for schema in items(catalog.listDatabases()):
+            for name in items(catalog.listTables(schema)):
+                self.workspace.warehouse.entries.remove(Relation(schema, name))
 
-    def build(self, files=None, target=None, use_cache=True):
+    def build(self, files=None, target=None, use_cache=True, select=(), kinds=(), full_refresh=False):
         write(self.root, files or {})
         self.open(target)
-        built = build(Project(self.workspace.config, self.workspace.models), Executor(self.workspace, use_cache))
-        return {node.relation.name: result for node, result in built}
+        graph = Graph(Project(self.workspace.config, self.workspace.models))
+        chosen = [node for node in choose(graph, select, ()) if not kinds or node.kind in kinds]
+        built = build(graph, chosen, Executor(self.workspace, use_cache), full_refresh)
+        return {node.name: result for node, result in built}
+
+    def built(self, files=None, **options):
+        """A build in which nothing may fail."""
+        results = self.build(files, **options)
+        assert [(name, result.message) for name, result in results.items() if result.failed] == []
+        return results
+
+    def rows(self, name):
+        """As a later command reads them."""
+        self.open()
+        return sorted(self.plain(f"select * from {name}"), key=repr)
 
     def planned(self, sql, use_cache=True):
         """As `runner query` runs it. Its columns and its account of inference are kept."""
@@ -111,6 +132,10 @@ def tiny_functions(checkpoint):
         "summarize": {"model": checkpoint("bart")},
         "ner": {"model": checkpoint("bert", "tokens")},
         "classify": {"model": checkpoint("distilbert", "sequence")},
+        "sentiment": {"model": checkpoint("distilbert", "sequence")},
+        "zero_shot": {"model": checkpoint("bert", "nli")},
+        "answer": {"model": checkpoint("bert", "spans")},
+        "embed": {"model": checkpoint("bert", "vector")},
     }
 
 

@@ -14,7 +14,7 @@ SEED = {"sql/seeds/notes.csv": "id,body\n1,alpha\n2,beta\n3,\n"}
 def test_seeds_keep_their_values_and_names(site):
     seed = "Order ID,zip,a.b,big,day,at,ok\n1,00420,1.5,12345678901234567890123,2026-01-02,2026-01-02T03:04,true\n"
     built = site.build({"sql/seeds/s.csv": seed, "sql/seeds/empty.csv": "a,b\n"})
-    assert [result.message for result in built.values()] == ["table, 0 rows", "table, 1 row"]
+    assert sorted(result.message for result in built.values()) == ["table, 0 rows", "table, 1 row"]
     day, at = datetime.date(2026, 1, 2), datetime.datetime(2026, 1, 2, 3, 4)
     assert site.plain("select * from s") == [(1, "00420", 1.5, Decimal("12345678901234567890123"), day, at, True)]
     assert site.spark.table("s").columns[:3] == ["Order ID", "zip", "a.b"]
@@ -27,7 +27,7 @@ def test_run_results_count_what_reached_the_model(site, echo):
     assert (inference["function"], inference["inferred"], inference["failed"]) == ("shout", 2, 0)
     assert echo.take() == ["alpha", "beta"]
     assert sorted(site.plain("select * from loud")) == [(1, "ALPHA"), (2, "BETA"), (3, None)]
-    assert (site.root / "target/compiled/sql/loud.sql").read_text().startswith("select id, shout(body) from `s")
+    assert (site.root / "target/compiled/sql/loud.sql").read_text().startswith("select id, shout(body) from s")
 
 
 def test_a_stored_view_that_calls_a_function_works_in_a_later_command(site):

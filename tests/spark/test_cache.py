@@ -1,5 +1,7 @@
 """What is inferred again, what a plan foresees, and what pruning removes."""
 
+import json
+
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
@@ -12,6 +14,12 @@ from udf_registry.planner.cache import Cache
 from udf_registry.planner.keys import key_of
 from udf_registry.planner.slices import _dealt
 
+FINGERPRINTS = {
+    "translate": "66bacb71a37b178847f71f1685f1a443",
+    "summarize": "063e1950b8b9cbb37f85b3aa027240ef",
+    "ner": "cdff665c5c5985be8af1696e8c28be3b",
+    "classify": "fe3d3397a0a5552194968afd7bf6bbe4",
+}
 MODEL = "select id, shout(body) as loud from {{ ref('notes') }}"
 
 
@@ -46,9 +54,9 @@ def test_no_text_is_inferred_twice(site, echo):
     assert command(site, "build", "--full-refresh").exit_code == 0
     assert echo.take() == []
     built = site.build(notes(range(30)))
-    assert (counts(built["a"]), counts(built["b"])) == ([(10, 20)], [(0, 30)])
+    assert sorted(counts(built["a"]) + counts(built["b"])) == [(0, 30), (10, 20)]
     assert echo.take() == [f"secret{number}" for number in range(20, 30)]
-    assert results(site.root)["a"]["inference"][0]["cached"] == 20
+    assert {results(site.root)[name]["inference"][0]["cached"] for name in "ab"} == {20, 30}
 
 
 def test_another_version_or_option_infers_all_again(site, checkpoint, tmp_path):
@@ -87,13 +95,13 @@ def test_the_cache_can_be_turned_off(site, echo):
     site.configure({"shout": {"task": "classify", "model": echo.folder, "cache": False}})
     site.planned(sql)
     assert echo.take() == ["a", "a"]
-    assert Cache(site.root / "warehouse").shelves() == []
+    assert Cache.of(site.workspace).shelves() == []
 
 
 def test_a_key_written_twice_gives_one_row_and_small_files_are_merged(site, monkeypatch):
-    monkeypatch.setattr(cache_module, "_MOST_SMALL_FILES", 2)
+    monkeypatch.setattr(cache_module, "_COMMITS_A_COMPACTION", 2)
     site.planned("select shout('a')")
-    (shelf,) = Cache(site.root / "warehouse").shelves()
+    (shelf,) = Cache.of(site.workspace).shelves()
     for _ in range(2):
         shelf.append(shelf.read(site.spark).limit(1), site.workspace.models.resolve("shout"))
     assert (shelf.read(site.spark).count(), len(shelf.read(site.spark).inputFiles())) == (3, 1)
@@ -107,6 +115,15 @@ def test_keys_are_those_that_earlier_releases_stored(site):
 
     (row,) = site.spark.range(1).select(key_of([lit("é")]), key_of([lit("a"), lit("fr"), lit(80)])).collect()
     assert [bytes(key) for key in row] == [hashlib.sha256(text.encode()).digest() for text in (":é", "6672,3830,:a")]
+
+
+def test_fingerprints_are_those_that_earlier_releases_stored(tmp_path):
+    from udf_registry.config import load_config
+    from udf_registry.functions.models import Models
+
+    write(tmp_path, {"runner.yml": json.dumps({"functions": {name: {"device": "cpu"} for name in FINGERPRINTS}})})
+    models = Models(load_config(tmp_path))
+    assert {name: models.resolve(name).fingerprint for name in FINGERPRINTS} == FINGERPRINTS
 
 
 def test_a_plan_counts_through_unbuilt_parents_and_writes_no_table(site, echo):
@@ -175,12 +192,6 @@ def test_clear_asks_first(site, answer, code, left):
     done = command(site, "cache", "clear", answer=answer)
     assert (done.exit_code, on_disk(site)) == (code, left)
     assert "shout" in done.stdout
-
-
-def test_query_refuses_a_change_that_the_warehouse_would_forget(site):
-    done = command(site, "query", "create view v as select 1 as a")
-    assert done.exit_code == 2
-    assert "would not keep" in done.stderr
 
 
 def test_a_slice_is_dealt_evenly_over_the_partitions(site):

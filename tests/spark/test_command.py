@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.helpers import RUNNER, query, runner, write
+from tests.helpers import RUNNER, query, results, runner, write
 
 NASTY = r"select '=1+1' as a, -5 as a, 'x\u001b[31m[bold],\n\"y\"' as `b.c`, named_struct('k', array(1, null)) as d, null as e"
 
@@ -44,3 +44,18 @@ def test_a_failed_query_exits_with_1_and_a_short_message(project):
     assert "q.sql: [TABLE_OR_VIEW_NOT_FOUND]" in first
     assert second == "  line 2: from nowhere"
     assert "Traceback" in (project / "target/runner.log").read_text()
+
+
+def test_a_secret_reaches_spark_but_no_sql_log_or_target(tmp_path):
+    secret = "hunter2-9f3a"
+    settings = "spark: {spark.hadoop.my.login: \"{{ env_var('DBT_ENV_SECRET_KEY') }}\"}"
+    table = "{{ config(materialized='table') }} "
+    write(tmp_path, {
+        "runner.yml": settings,
+        "sql/a.sql": table + "select raise_error('${spark.hadoop.my.login} ${env:DBT_ENV_SECRET_KEY}') as x",
+    })  # fmt: skip
+    done = runner(tmp_path, "build", "--debug", DBT_ENV_SECRET_KEY=secret)
+    assert "***** " in results(tmp_path)["a"]["message"]
+    assert "***** *****" not in results(tmp_path)["a"]["message"]
+    written = [path.read_text() for path in (tmp_path / "target").rglob("*") if path.is_file()]
+    assert not any(secret in text for text in (done.stdout, done.stderr, *written))

@@ -37,6 +37,28 @@ def test_types(site):
     ]
 
 
+def test_the_other_functions_through_the_planner_and_without(site):
+    sql = """select sentiment(t), zero_shot(t, array('a, b', 'c')), answer(context => t, question => 'it'), embed(t),
+        similarity(t, embed('Nice lamp')), try_similarity(array(1, 0), array(0.0, 2.0)), chunks(t), detect_language(t)
+        from values (0, 'Nice lamp'), (1, null), (2, ' ') as v(id, t) order by id"""
+    rows = site.planned(sql)
+    label = "struct<label:string,score:float>"
+    assert [kind for _, kind in site.columns] == [
+        label, label, "struct<answer:string,score:float,start:int,end:int>", "array<float>", "float", "float",
+        "array<struct<text:string,start:int,end:int>>", "string",
+    ]  # fmt: skip
+    assert (rows[0][1].label in ("a, b", "c"), rows[0][2].answer in "Nice lamp", rows[0][4]) == (
+        True,
+        True,
+        pytest.approx(1),
+    )
+    assert rows[1:] == [(*[None] * 5, 0, None, None), (*[None] * 5, 0, [], None)]
+    assert {each.function: each.inferred for each in site.account}["embed"] == 1
+    assert site.plain(sql) == rows
+    site.planned("select classify('Nice lamp')")
+    assert (site.account[0].inferred, site.account[0].cached) == (0, 1)
+
+
 def test_offsets_agree_with_substring(site):
     rows = site.plain(r"""
         select substring(t, e.start + 1, e.end - e.start), e.word
@@ -67,6 +89,8 @@ def test_three_positional_arguments_are_sparks_translate(site):
         ("ner(body, 1)", r"ner\(text\): too many arguments"),
         ("summarize(max_words => 3)", "'text' is missing"),
         ("summarize(ner(body))", "cannot be of type array"),
+        ("zero_shot(body, 'a')", "must be an array"),
+        ("answer(body)", "'context' is missing"),
     ],
 )
 def test_a_wrong_call_is_refused_before_any_row_runs(site, call, message):

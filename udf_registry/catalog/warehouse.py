@@ -1,130 +1,123 @@
-"""The folder that holds the tables and views: `<schema>.db/<name>/` is a Delta table, `<schema>.db/<name>.sql` a view.
-
-Where both exist the view counts. So a change of kind takes effect in one step: writing or deleting the view's file.
-"""
+"""The stored tables and views in one session's catalog."""
 
 import logging
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
-from udf_registry.files import remove_atomically, write_atomically
-from udf_registry.names import Relation, identifier, literal
-from udf_registry.spark import delta
+from udf_registry.catalog.store import Store, View
+from udf_registry.config import Config
+from udf_registry.names import Relation
+from udf_registry.spark.entries import Entries, Entry
 from udf_registry.spark.errors import explain
+from udf_registry.spark.storage import open_place
 
 log = logging.getLogger(__name__)
 
+Stored = dict[Relation, View | int]  # A view, or a table's version.
+
 
 class Warehouse:
-    def __init__(self, spark: SparkSession, folder: Path) -> None:
-        self._spark, self._folder = spark, folder
-        self._attached: dict[Relation, str] = {}  # To "table" or "view".
-        self._schemas: set[str] = set()
+    def __init__(self, spark: SparkSession, config: Config, managed: bool = False) -> None:
+        """With `managed`, DROP TABLE deletes a table's files."""
+        self._config = config
+        self.store = Store(open_place(spark, config.storage))
+        self.entries = Entries(spark)
+        self._managed = managed and not self.entries.persistent
+        self.attached: dict[Relation, tuple[View | int, Entry]] = {}
+        self._by_name: dict[str, set[Relation]] | None = None
+        self.lock = threading.RLock()
+        self.entries.create_schema(config.schema)
+        self.entries.move_default_schema(self.store.place / "default.db")
+        spark.catalog.setCurrentDatabase(config.schema)
 
-    def use(self, schema: str) -> None:
-        self._create_schema(schema)
-        self._spark.catalog.setCurrentDatabase(schema)
-
-    def relations(self) -> dict[Relation, str | None]:
-        """Each stored relation, with its SQL if it is a view."""
-        found: dict[Relation, str | None] = {}
-        for folder in filter(delta.exists, self._folder.glob("*.db/[!.]*/")):
-            found[Relation(folder.parent.stem, folder.name)] = None
-        for path in self._folder.glob("*.db/*.sql"):
-            found[Relation(path.parent.stem, path.stem)] = path.read_bytes().decode()
-        return found
-
-    def named_in(self, sql: str | None) -> dict[Relation, str | None]:
+    def named_in(self, sql: str | None) -> Stored:
         """The relations that the SQL may read (for None, all), each after those that it reads itself."""
-        stored = self.relations()
-        seen: set[Relation] = set()
-        ordered: dict[Relation, str | None] = {}
+        with self.lock:
+            if self._by_name is None or sql is None:
+                self._by_name = defaultdict(set)
+                for relation in self.store.relations():
+                    self._by_name[relation.name].add(relation)
+            by_name, seen = self._by_name, set[Relation]()
+            ordered: Stored = {}
 
-        def visit(text: str | None) -> None:
-            words = set(re.findall(r"\w+", (text or "").lower()))
-            for relation, view in stored.items():
-                if relation not in seen and (text is None or relation.name in words or "identifier" in words):
+            def visit(text: str | None) -> None:
+                words = set(re.findall(r"\w+", (text or "").lower()))
+                names = by_name.keys() if text is None or "identifier" in words else words & by_name.keys()
+                for relation in sorted(relation for name in names for relation in by_name[name]):
+                    if relation in seen:
+                        continue
                     seen.add(relation)
-                    if view:
-                        visit(view)
-                    ordered[relation] = view
+                    known = sql is not None and relation in self.attached
+                    stored = self.attached[relation][0] if known else self.store.read(relation)
+                    if isinstance(stored, View):
+                        visit(stored.sql)
+                    if stored is not None:
+                        ordered[relation] = stored
 
-        visit(sql)
-        return ordered
+            visit(sql)
+            return ordered
 
-    def attach(self, relations: dict[Relation, str | None]) -> None:
+    def attach(self, relations: Stored) -> None:
         """Makes them known to this session. One that no longer works must not keep the others from use."""
-        waiting = {relation: view for relation, view in relations.items() if relation not in self._attached}
-        problems = {}
-        for relation, view in waiting.items():
-            try:
-                self._attach(relation, view)
-            except PySparkException as error:
-                problems[relation] = explain(error)
-        if 0 < len(problems) < len(waiting):  # A word that only looks like a name can mislead the order.
-            self.attach(relations)
+        if self.entries.persistent:  # A metastore is told only when something is published.
             return
-        for relation, cause in problems.items():
-            log.warning("%s.%s cannot be opened: %s", *relation, cause)
+        with self.lock:
+            waiting = {relation: stored for relation, stored in relations.items() if relation not in self.attached}
+            for relation, cause in self.put_all(waiting).items():
+                log.warning("%s.%s cannot be opened: %s", *relation, cause)
 
-    def publish_table(self, relation: Relation, frame: DataFrame) -> int:
-        """Replaces the table in one Delta commit, and returns its number of rows."""
-        delta.write(frame, self._path(relation), "overwrite", overwriteSchema="true", partitionOverwriteMode="static")
-        self._path(relation).with_suffix(".sql").unlink(missing_ok=True)
-        self._detach(relation)
-        self._attach(relation, None)
-        return delta.rows_last_written(self._path(relation))
+    def put_all(self, relations: Stored) -> dict[Relation, str]:
+        """Returns why each of those that failed did."""
+        problems = {}
+        for relation, stored in relations.items():
+            try:
+                self.put(relation, stored)
+            except (PySparkException, Py4JJavaError) as error:
+                problems[relation] = explain(error)
+        if 0 < len(problems) < len(relations):  # A word that only looks like a name can mislead the order.
+            return self.put_all({relation: relations[relation] for relation in problems})
+        return problems
 
-    def publish_view(self, relation: Relation, sql: str) -> None:
-        self._detach(relation)
-        self._attach(relation, sql)
-        table = self._path(relation)
-        write_atomically(table.with_suffix(".sql"), sql)
-        remove_atomically(table)
+    def put(self, relation: Relation, stored: View | int) -> None:
+        """Adds or replaces the catalog's entry in one step, and stores nothing."""
+        with self.lock:
+            if isinstance(stored, View):
+                view = stored.moved_to(self._config.root)
+                entry = self.entries.view(relation, view.sql, view.schema, view.comment, view.columns)
+            else:
+                entry = self.entries.table(relation, self.store.table(relation), self._managed)
+            self.attached[relation] = stored, self.entries.put(relation, entry)
+            if self._by_name is not None:
+                self._by_name[relation.name].add(relation)
+
+    def publish_table(self, relation: Relation) -> None:
+        """Makes the table that was just written count, in the place of any view."""
+        self.store.remove_view(relation)
+        version = self.store.read(relation)
+        assert version is not None
+        self.put(relation, version)
+
+    def publish_view(self, relation: Relation, view: View) -> None:
+        self.put(relation, view)
+        self.store.write_view(relation, view)
 
     @contextmanager
-    def turn(self, schema: str) -> Iterator[None]:
+    def turn(self, schemas: Iterable[str]) -> Iterator[None]:
         """Two builds of one schema take turns. Readers need no lock."""
-        lock = FileLock(self._folder / f"{schema}.db" / ".lock")
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            log.info("Waiting for another build of %s", schema)
-            lock.acquire()
-        try:
+        with ExitStack() as held:
+            for schema in sorted(set(schemas)):
+                lock = FileLock(self._config.warehouse / f"{schema}.db" / ".lock")
+                try:
+                    held.enter_context(lock.acquire(timeout=0))
+                except Timeout:
+                    log.info("Waiting for another build of %s", schema)
+                    held.enter_context(lock.acquire())
             yield
-        finally:
-            lock.release()
-
-    def _path(self, relation: Relation) -> Path:
-        return self._folder / f"{relation.schema}.db" / relation.name
-
-    def _create_schema(self, schema: str) -> None:
-        if schema not in self._schemas:
-            self._spark.sql(f"create schema if not exists {identifier(schema)}")
-            self._schemas.add(schema)
-
-    def _attach(self, relation: Relation, view: str | None) -> None:
-        self._create_schema(relation.schema)
-        if view is None:
-            self._spark.sql(
-                f"create table if not exists {relation} using delta location {literal(self._path(relation))}"
-            )
-        else:
-            current = self._spark.catalog.currentDatabase()
-            self._spark.catalog.setCurrentDatabase(relation.schema)
-            try:
-                self._spark.sql(f"create or replace view {relation} as {view}")
-            finally:
-                self._spark.catalog.setCurrentDatabase(current)
-        self._attached[relation] = "table" if view is None else "view"
-
-    def _detach(self, relation: Relation) -> None:
-        if kind := self._attached.pop(relation, None):
-            self._spark.sql(f"drop {kind} {relation}")  # A table with a location keeps its files.

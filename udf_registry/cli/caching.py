@@ -1,51 +1,50 @@
 """`runner cache`."""
 
 import sys
-from dataclasses import replace
 
 import click
+from pyspark.sql import SparkSession
 
+from udf_registry.bootstrap import Workspace
 from udf_registry.cli.common import say
 from udf_registry.cli.tables import print_table
 from udf_registry.config import Config, load_config
 from udf_registry.errors import ProjectError
 from udf_registry.planner.cache import Cache, Shelf
 from udf_registry.runner.pruning import count, holdings
-from udf_registry.spark.start import start_spark
 
 _COLUMNS = ["function", "model", "version", "size", "results"]
 
 
 def stats(config: Config) -> None:
-    cache = Cache(config.warehouse)
+    workspace = Workspace(config)
+    cache = Cache.of(workspace)
     with cache.held():
-        _show(config, cache)
+        _show(workspace.spark, cache)
 
 
 def clear(config: Config, yes: bool) -> None:
-    cache = Cache(config.warehouse)
+    workspace = Workspace(config)
+    cache = Cache.of(workspace)
     with cache.held(alone=True):
-        total = _show(config, cache)
+        total = _show(workspace.spark, cache)
         if cache.shelves():
             _confirm(total, yes)
             for shelf in cache.shelves():
-                shelf.delete()
+                shelf.place.remove()
             say(f"Removed {total:,} results.")
 
 
 def prune(config: Config, yes: bool) -> None:
-    cache = Cache(config.warehouse)
+    workspace = Workspace(config)
+    cache = Cache.of(workspace)
     with cache.held(alone=True):
         if not cache.shelves():
             say("The cache is empty.")
             return
-        spark = start_spark(config)
-        every = [load_config(config.root, target) for target in (None, *config.targets)]
         # This call's --vars count for every target.
-        targets = [
-            replace(each, vars=each.vars | config.given_vars) for each in every if each.warehouse == config.warehouse
-        ]
-        found = holdings(spark, cache, targets)
+        every = [load_config(config.root, target, config.given_vars) for target in (None, *config.targets)]
+        found = holdings(workspace.spark, cache, [each for each in every if each.storage == config.storage])
         waiting = "kept whole until a build has made the results that its inputs depend on"
         rows = [
             [*_cells(each.shelf, each.results), f"{each.unneeded:,}", waiting if each.unknown else ""] for each in found
@@ -55,15 +54,14 @@ def prune(config: Config, yes: bool) -> None:
             _confirm(total, yes)
         for each in found:
             if not each.unknown:
-                each.remove_unneeded(spark)
+                each.remove_unneeded(workspace.spark)
         say(f"Removed {total:,} results.")
 
 
-def _show(config: Config, cache: Cache) -> int:
+def _show(spark: SparkSession, cache: Cache) -> int:
     if not (shelves := cache.shelves()):
         say("The cache is empty.")
         return 0
-    spark = start_spark(config)
     counts = {shelf: count(spark, shelf) for shelf in shelves}
     print_table(_COLUMNS, [_cells(shelf, results) for shelf, results in counts.items()])
     return sum(counts.values())

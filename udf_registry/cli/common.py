@@ -1,15 +1,18 @@
-"""What all commands share: their flags, the log, and the one place where an error is shown."""
+"""What all commands share: the project, the log, and the one place where an error is shown."""
 
 import functools
 import logging
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
+from udf_registry import redaction
+from udf_registry.cli.options import complete_target
 from udf_registry.errors import ProjectError, RunnerError, brief
 
 log = logging.getLogger("udf_registry")
@@ -23,46 +26,54 @@ def printable(text: str) -> str:
 
 
 def say(text: str, **style: Any) -> None:
-    click.secho(printable(text), file=sys.stderr, **style)  # While a bar shows, this stream prints above it.
+    click.secho(
+        printable(redaction.scrub(text)), file=sys.stderr, **style
+    )  # While a bar shows, this stream prints above it.
 
 
 def project_command(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--project-dir", default=".", metavar="DIR", help="The project's folder.  [default: this one]")
-    @click.option("--target", "-t", metavar="NAME", help="One of the targets in runner.yml.")
+    @click.option("--target", "-t", metavar="NAME", help="A target in runner.yml.", shell_complete=complete_target)
     @click.option("--vars", "variables", metavar="YAML", help="Values for var(), as '{min_score: 0.9}'.")
     @click.option("--debug", is_flag=True, help="Show stack traces.")
     @functools.wraps(command)
     def run(project_dir: str, target: str | None, variables: str | None, debug: bool, **options: Any) -> None:
-        from dataclasses import replace
-
         from udf_registry.config import load_config
         from udf_registry.files import parse_yaml
 
-        screen = _Screen(logging.DEBUG if debug else logging.INFO)
-        log.setLevel(logging.DEBUG)
-        log.propagate = False
-        log.handlers = [screen]
-        try:
-            config = load_config(project_dir, target)
+        with handled(debug):
             given = parse_yaml(variables or "{}", "--vars")
             if not isinstance(given, dict):
                 raise ProjectError("expected keys and values, as '{min_score: 0.9}'.", "--vars")
+            config = load_config(project_dir, target, given)
             _log_to(config.log)
-            command(replace(config, vars=config.vars | given, given_vars=given), **options)
-        except KeyboardInterrupt:
-            say("Stopped.")
-            sys.exit(130)
-        except (click.ClickException, click.Abort, BrokenPipeError):
-            raise
-        except Exception as error:
-            log.debug("The command failed", exc_info=True)
-            known = isinstance(error, RunnerError)
-            say(
-                f"Error: {error if known else f'{type(error).__name__}: {brief(error)} (--debug shows more)'}", fg="red"
-            )
-            sys.exit(getattr(error, "exit_code", 1))
+            command(config, **options)
 
     return run
+
+
+@contextmanager
+def handled(debug: bool) -> Iterator[None]:
+    log.setLevel(logging.DEBUG)
+    log.propagate = False
+    log.handlers = [_Screen(logging.DEBUG if debug else logging.INFO)]
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Stopped.")
+        sys.exit(130)
+    except (click.ClickException, click.Abort, BrokenPipeError):
+        raise
+    except Exception as error:
+        log.debug("The command failed", exc_info=True)
+        known = isinstance(error, RunnerError)
+        say(f"Error: {error if known else f'{type(error).__name__}: {brief(error)} (--debug shows more)'}", fg="red")
+        sys.exit(getattr(error, "exit_code", 1))
+
+
+class _Scrubbed(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redaction.scrub(super().format(record))
 
 
 class _Screen(logging.Handler):
@@ -71,11 +82,11 @@ class _Screen(logging.Handler):
 
 
 def _log_to(path: Path) -> None:
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists() and path.stat().st_size > _LOG_BYTES:
         path.replace(path.with_suffix(".log.1"))
     file = logging.FileHandler(path, encoding="utf-8", errors="backslashreplace")
-    file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    file.setFormatter(_Scrubbed("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     log.addHandler(file)
     # Other libraries' notices go to the log alone.
     logging.captureWarnings(True)

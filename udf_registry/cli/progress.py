@@ -12,6 +12,12 @@ from udf_registry.cli.common import say
 from udf_registry.runner.results import Inference
 
 _LINE_SECONDS = 15
+_USAGE = {"device": "{}", "precision": "{}", "tokens_per_second": "{:,} tokens/s", "padding": "{:.0%} padding"}
+_USAGE |= {
+    "peak_memory_mb": "{:,} MB",
+    "gpu_peak_memory_mb": "{:,} MB on the GPU",
+    "gpu_utilization": "GPU {:.0%} busy",
+}
 
 
 def duration(seconds: float) -> str:
@@ -21,10 +27,14 @@ def duration(seconds: float) -> str:
 
 
 def describe(inference: Inference) -> str:
-    took = f" in {inference.seconds:.1f} s" if inference.inferred else ""
-    causes = "".join(f"\n  {count:,} failed: {cause}" for cause, count in list(inference.failures.items())[:3])
+    count = inference.count
+    took = f" in {count.seconds:.1f} s" if count.inferred else ""
+    causes = "".join(f"\n  {times:,} failed: {cause}" for cause, times in count.failures.most_common(3))
     failed = f", {inference.failed:,} failed" if inference.failed else ""
-    return f"{inference.function}: {inference.inferred:,} inferred{took}, {inference.cached:,} cached{failed}{causes}"
+    measured = count.usage.as_json(count.seconds)
+    used = ", ".join(form.format(measured[key]) for key, form in _USAGE.items() if measured[key] is not None)
+    line = f"{inference.function}: {count.inferred:,} inferred{took}, {inference.cached:,} cached{failed}"
+    return line + (used and f" ({used})") + causes
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """`runner query`, and a frame on stdout as a table, CSV or JSON lines."""
 
 import csv
-import re
 import sys
+from collections.abc import Iterator
+from itertools import chain, islice
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as sf
 from pyspark.sql.types import ArrayType, BinaryType, MapType, StructType
 
@@ -12,33 +13,33 @@ from udf_registry.bootstrap import Workspace
 from udf_registry.cli.common import printable, say
 from udf_registry.cli.progress import describe, progress
 from udf_registry.cli.tables import print_table
-from udf_registry.errors import ProjectError, RunnerError
+from udf_registry.errors import RunnerError
+from udf_registry.names import as_cell
+from udf_registry.planner.pins import pinning
+from udf_registry.runner.blame import pointer
+from udf_registry.runner.compiling import Compiler
+from udf_registry.runner.connection import Live
 from udf_registry.runner.execution import Executor
 from udf_registry.runner.project import Project
-from udf_registry.runner.results import Inference
+from udf_registry.runner.results import summed
 from udf_registry.spark.errors import explain
-from udf_registry.spark.internals import Jvm
 
 TABLE_ROWS = 1000
-_FORGOTTEN = ("CreateView", "AlterViewAs", "DropView", "DropTable", "RenameTable")  # They touch only the catalog.
-_FORMULA = re.compile(r"(?![-+]?[\d.]+(E-?\d+)?$)[-+=@\t\r]")
 
 
-def run_query(project: Project, sql: str, file: str | None, form: str, use_cache: bool) -> None:
+def run_query(project: Project, text: str, file: str | None, form: str, use_cache: bool) -> None:
     executor = Executor(Workspace(project.config, project.models), use_cache, progress)
-    account: list[Inference] = []
+    connection = Live(executor)
+    sql = Compiler(project, connection).statement(file or "query", text)
     try:
-        if Jvm(executor.workspace.spark).parse(sql).nodeName() in _FORGOTTEN:
-            cause = "the warehouse would not keep this change. Write a view as a model; to drop or rename a table or"
-            raise ProjectError(f"{cause} a view, delete or rename its folder or file in the warehouse.", file)
-        with executor.run(sql, account, most_rows=TABLE_ROWS + 1 if form == "table" else None) as frame:
+        with executor.run(sql, connection.account, most_rows=TABLE_ROWS + 1 if form == "table" else None) as frame:
             if frame.columns:  # Or else it was a command, which has run.
                 {"table": show_table, "csv": _show_csv, "json": _show_json}[form](frame)
     except (RunnerError, BrokenPipeError):
         raise
     except Exception as error:
-        raise RunnerError(explain(error, sql), file) from error
-    for inference in account:
+        raise RunnerError(explain(error) + pointer(error, sql, text), file) from error
+    for inference in summed(connection.account):
         say(describe(inference))
 
 
@@ -53,19 +54,25 @@ def show_table(frame: DataFrame, longest: int | None = None) -> None:
 
 
 def _show_csv(frame: DataFrame) -> None:
-    rows = _as_text(frame).collect()
+    rows = _streamed(_as_text(frame))
+    first = list(islice(rows, 1))  # So that a query which fails prints no header.
     writer = csv.writer(sys.stdout, lineterminator="\r\n")
-    for row in (frame.columns, *rows):
-        # The apostrophe keeps a spreadsheet from running the text as a formula.
-        cells = [f"'{cell}" if cell and _FORMULA.match(cell) else cell or "" for cell in row]
+    for row in chain([frame.columns], first, rows):
+        cells = [as_cell(cell or "") for cell in row]
         writer.writerow(map(printable, cells) if sys.stdout.isatty() else cells)
 
 
 def _show_json(frame: DataFrame) -> None:
     numbered = _numbered(frame)
     fields = (numbered[index].alias(name) for index, name in enumerate(frame.columns))
-    for (line,) in numbered.select(sf.to_json(sf.struct(*fields), {"ignoreNullFields": "false"})).collect():
+    for (line,) in _streamed(numbered.select(sf.to_json(sf.struct(*fields), {"ignoreNullFields": "false"}))):
         sys.stdout.write((printable(line) if sys.stdout.isatty() else line) + "\n")
+
+
+def _streamed(frame: DataFrame) -> Iterator[Row]:
+    """All rows are made before the first is shown, but the driver holds one partition at a time."""
+    with pinning(frame.sparkSession) as pins:
+        yield from pins.pin(frame).toLocalIterator(prefetchPartitions=True)
 
 
 def _as_text(frame: DataFrame) -> DataFrame:

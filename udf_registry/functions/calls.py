@@ -2,10 +2,7 @@
 
 import re
 from collections.abc import Collection
-
-import sqlglot
-from sqlglot.errors import TokenError
-from sqlglot.tokenizer_core import Token, TokenType
+from typing import Any
 
 from udf_registry.functions.declarations import strict_name
 
@@ -15,28 +12,30 @@ def called(sql: str, names: Collection[str]) -> set[str]:
     mentioned = set(map(strict_name, re.findall(r"\w+", sql.lower()))).intersection(names)
     if not mentioned:
         return mentioned
+    import sqlglot  # Most models mention no function, and need not wait for it.
+
     try:
         tokens = sqlglot.tokenize(sql, read="spark")
-    except TokenError:  # Spark may still accept it.
+    except sqlglot.TokenError:  # Spark may still accept it.
         return mentioned
     return {
         name
         for index, token in enumerate(tokens[:-1])
         if (name := strict_name(token.text.lower())) in mentioned
-        and tokens[index + 1].token_type == TokenType.L_PAREN
+        and tokens[index + 1].token_type.name == "L_PAREN"
         and not (token.text.lower() == "translate" and _three_positional(tokens, index + 1))
     }
 
 
-def _three_positional(tokens: list[Token], opening: int) -> bool:
+def _three_positional(tokens: list[Any], opening: int) -> bool:
     """Such a call is to Spark's own `translate`."""
     depth = commas = 0
     for index in range(opening, len(tokens)):
-        kind = tokens[index].token_type
-        depth += (kind == TokenType.L_PAREN) - (kind == TokenType.R_PAREN)
+        kind = tokens[index].token_type.name
+        depth += (kind == "L_PAREN") - (kind == "R_PAREN")
         if depth == 0:
             break
-        if depth == 1 and kind == TokenType.FARROW:
+        if depth == 1 and kind == "FARROW":
             return False
-        commas += depth == 1 and kind == TokenType.COMMA
+        commas += depth == 1 and kind == "COMMA"
     return commas == 2

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from udf_registry.files import Section, parse_yaml, read_text, validate, write_atomically
+from udf_registry.files import Section, read_yaml, validate, write_atomically
 from udf_registry.inference.checkpoints import from_hub
 from udf_registry.inference.spec import Checkpoint
 
@@ -26,4 +26,4 @@ def locked(root: Path, name: str, revision: str | None) -> Checkpoint:
 
 def _read(root: Path) -> dict[str, str]:
     path = root / FILE
-    return validate(_Lock, parse_yaml(read_text(path, FILE), FILE), FILE).models if path.exists() else {}
+    return validate(_Lock, read_yaml(path, FILE), FILE).models if path.exists() else {}

@@ -1,33 +1,35 @@
 """MLflow's store: SQLite under the warehouse, unless MLFLOW_TRACKING_URI names another."""
 
 import hashlib
+import json
 import logging
 import os
 import re
 import sqlite3
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from importlib import metadata
+from functools import partial
 from pathlib import Path
-from urllib.parse import quote
+from typing import Any
+from urllib.parse import quote, urlparse
 
 import mlflow
 from filelock import FileLock
 from mlflow.exceptions import MlflowException
-from mlflow.types import ColSpec, Schema
 from mlflow.utils._spark_utils import modified_environ
 
+from udf_registry import machine
 from udf_registry.errors import ProjectError, brief
 from udf_registry.functions.stored import StoredModel
-from udf_registry.inference.checkpoints import fetch, hash_files
-from udf_registry.inference.spec import Checkpoint
+from udf_registry.inference.checkpoints import hash_files
 
 log = logging.getLogger(__name__)
 
+Record = Callable[[Any, str], None]  # Adds to a run, given the client and the run's id.
+
 _EXPERIMENT = "udf-registry"
-_LOADER = Path(__file__).with_name("mlflow_loader.py")
 _REGISTERED = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>.+)|/(?P<version>.+))")
 _PATH_COLUMNS = [
     ("experiments", "artifact_location"),
@@ -81,51 +83,74 @@ class Store:
     @quietly()
     def find(self, uri: str) -> StoredModel:
         try:
-            version = None
+            version = stamp = None
             if (named := _REGISTERED.fullmatch(uri)) is not None:
                 version = self._version(**named.groupdict())
+                stamp = self._client.get_model_version(named["name"], version).creation_timestamp
                 uri = self._client.get_model_version_download_uri(named["name"], version)
-            folder = Path(mlflow.artifacts.download_artifacts(uri, tracking_uri=self._uri, registry_uri=self._uri))
-            identity = hashlib.sha256((folder / "MLmodel").read_bytes()).hexdigest()[:40]  # It holds a UUID.
+            folder = self._local_copy(uri, stamp)
+            identity = _identity(folder)
         except (MlflowException, OSError) as error:
             raise ProjectError(f"MLflow model '{uri}' was not found: {brief(error)}") from error
         return StoredModel(str(folder), version or identity, identity)
 
-    @quietly()
-    def log_classifier(self, name: str, checkpoint: Checkpoint) -> StoredModel:
-        """The registered version that holds this checkpoint, logged now if there is none."""
-        tags = {"checkpoint": checkpoint.version, "loader": hashlib.sha256(_LOADER.read_bytes()).hexdigest()[:12]}
-        with self._lock:
-            versions = self._client.search_model_versions(f"name = '{name}'")
-            version = next((each.version for each in versions if tags.items() <= each.tags.items()), None)
-            if version is None:
-                log.info("Logging %s to MLflow as %s", checkpoint.name, name)
-                version = self._log(name, checkpoint, tags)
-        return self.find(f"models:/{name}/{version}")
+    def tagged(self, name: str, tags: dict[str, str]) -> Any:
+        """The newest registered version that has these tags, or None."""
+        versions = self._client.search_model_versions(f"name = '{name}'")
+        fitting = (each for each in versions if tags.items() <= each.tags.items())
+        return max(fitting, key=lambda each: int(each.version), default=None)
 
-    def _log(self, name: str, checkpoint: Checkpoint, tags: dict[str, str]) -> str:
+    def log_once(self, name: str, tags: dict[str, str], save: Callable[[Path], None]) -> str:
+        """The version that has these tags, logged now if there is none."""
+        with self._lock:
+            return str(found.version) if (found := self.tagged(name, tags)) else self.log(name, tags, save)
+
+    @quietly()
+    def log(self, name: str, tags: dict[str, str], save: Callable[[Path], None], record: Record | None = None) -> str:
+        """A run with the model that `save` writes into a folder, and a registered version of it."""
+        log.info("Logging %s to MLflow", name)
+        client = self._client
         with tempfile.TemporaryDirectory() as scratch:
-            mlflow.pyfunc.save_model(
-                f"{scratch}/model",
-                loader_module="udf_registry_loader",
-                code_paths=[_copy_loader(Path(scratch))],
-                data_path=_link(fetch(checkpoint), Path(scratch)),
-                model_config={"name": checkpoint.name, "version": checkpoint.version}
-                | {"precision": "auto", "device": "auto", "batch_tokens": 0},
-                signature=mlflow.models.ModelSignature(
-                    Schema([ColSpec("string", "text")]), Schema([ColSpec("string", "label"), ColSpec("float", "score")])
-                ),
-                # Stated, not inferred: inference needs the network, and would name this package, which PyPI lacks.
-                pip_requirements=[
-                    f"{name}=={metadata.version(name).split('+')[0]}" for name in ("transformers", "torch")
-                ],
-            )
-            run = self._client.create_run(self._experiment(), run_name=name).info
-            self._client.log_artifacts(run.run_id, f"{scratch}/model", "model")
-        self._client.set_terminated(run.run_id)
-        if not self._client.search_registered_models(f"name = '{name}'"):
-            self._client.create_registered_model(name)
-        return str(self._client.create_model_version(name, f"{run.artifact_uri}/model", run.run_id, tags).version)
+            save(Path(scratch, "model"))
+            run = client.create_run(self._experiment(), run_name=name).info
+            client.log_artifacts(run.run_id, f"{scratch}/model", "model")
+        if record:
+            record(client, run.run_id)
+        client.set_terminated(run.run_id)
+        with self._lock:
+            if not client.search_registered_models(f"name = '{name}'"):
+                client.create_registered_model(name)
+            return str(client.create_model_version(name, f"{run.artifact_uri}/model", run.run_id, tags).version)
+
+    def aliased(self, name: str, alias: str) -> str | None:
+        found = self._client.search_registered_models(f"name = '{name}'")
+        version = self._client.get_registered_model(name).aliases.get(alias) if found else None
+        return None if version is None else str(version)
+
+    def set_alias(self, name: str, alias: str, version: str) -> None:
+        self._client.set_registered_model_alias(name, alias, version)
+
+    def read_record(self, version: Any, file: str) -> Any:
+        """A JSON artifact of the run that made a version."""
+        with tempfile.TemporaryDirectory() as scratch, quietly():
+            return json.loads(Path(self._client.download_artifacts(version.run_id, file, scratch)).read_bytes())
+
+    def _local_copy(self, uri: str, stamp: int | None) -> Path:
+        """A model on this machine's disk is used where it is. A registered version is downloaded only once."""
+        fetch = partial(mlflow.artifacts.download_artifacts, uri, tracking_uri=self._uri, registry_uri=self._uri)
+        if urlparse(uri).scheme in ("", "file"):
+            return Path(fetch())
+        copies = machine.cache_folder() / "mlflow"
+        copies.mkdir(parents=True, exist_ok=True)
+        kept = copies / hashlib.sha256(f"{self._uri} {uri} {stamp}".encode()).hexdigest()[:40]
+        if stamp is None or not kept.exists():
+            with tempfile.TemporaryDirectory(dir=copies) as scratch, FileLock(copies / ".lock"):
+                (Path(scratch) / "copy").mkdir()
+                folder = Path(fetch(dst_path=f"{scratch}/copy"))
+                kept = kept if stamp else copies / _identity(folder)
+                if not kept.exists():
+                    folder.rename(kept)
+        return kept
 
     def _version(self, name: str, alias: str | None, version: str | None) -> str:
         model = self._client.get_registered_model(name)
@@ -154,17 +179,5 @@ class Store:
             )
 
 
-def _copy_loader(scratch: Path) -> str:
-    copy = scratch / "udf_registry_loader.py"
-    copy.write_bytes(_LOADER.read_bytes())
-    return str(copy)
-
-
-def _link(checkpoint: Path, scratch: Path) -> str:
-    """A folder with only the checkpoint's own files: no training checkpoints, no .git."""
-    folder = scratch / "checkpoint"
-    folder.mkdir()
-    for path in checkpoint.iterdir():
-        if path.is_file():
-            (folder / path.name).symlink_to(path)
-    return str(folder)
+def _identity(folder: Path) -> str:
+    return hashlib.sha256((folder / "MLmodel").read_bytes()).hexdigest()[:40]  # It holds a UUID.

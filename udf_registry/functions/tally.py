@@ -10,7 +10,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener
 from typing import Any
@@ -18,22 +17,12 @@ from typing import Any
 from pyspark import TaskContext
 from pyspark.sql import SparkSession
 
+from udf_registry import machine
+from udf_registry.functions.counts import Count
+from udf_registry.inference import gpus
+from udf_registry.inference.meter import Meter
+
 _PROPERTY = "udf_registry.tally"
-
-
-@dataclass
-class Count:
-    inferred: int = 0
-    failures: Counter[str] = field(default_factory=Counter)  # By cause.
-    seconds: float = 0  # During which at least one worker was inferring.
-    _until: float = 0
-
-    def add(self, inferred: int, failures: dict[str, int], seconds: float) -> None:
-        now = time.monotonic()
-        self.inferred += inferred
-        self.failures.update(failures)
-        self.seconds += min(seconds, now - self._until)
-        self._until = now
 
 
 class Tally:
@@ -93,13 +82,18 @@ class Reporter:
         self._address = task and task.getLocalProperty(_PROPERTY)
         self._function, self._rows, self._told = function, rows, 0.0
         self._start = self._last = time.monotonic()
+        self.meter = Meter(progress=self._progress)
 
-    def progress(self, fraction: float) -> None:
-        if time.monotonic() - self._last > 0.5:
+    def _progress(self, fraction: float) -> None:
+        if self._address and time.monotonic() - self._last > 0.5:
+            gpus.sample(self.meter.usage)
             self._tell(max(self._told, fraction * self._rows))
 
     def finish(self, failures: Counter[str]) -> None:
+        self.meter.usage.peak_bytes = machine.peak_memory()
+        gpus.sample(self.meter.usage)
         count = {
+            "usage": vars(self.meter.usage),
             "inferred": self._rows - failures.total(),
             "failures": failures,
             "seconds": time.monotonic() - self._start,

@@ -1,35 +1,30 @@
-"""A function as a Spark UDF or over a whole frame, and what runs inside either on a worker."""
+"""A function as a Spark UDF, or over a whole frame."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
-from pyspark import SparkFiles
+from pyspark.resource import ResourceProfile
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.functions import arrow_udf, pandas_udf
 from pyspark.sql.pandas.types import to_arrow_type
-from pyspark.sql.types import BinaryType, DataType, StringType, StructType
+from pyspark.sql.types import ArrayType, BinaryType, DataType, FloatType, StringType, StructType
 
-from udf_registry import machine
-from udf_registry.errors import ProjectError, RowError, RunnerError
+from udf_registry.errors import RunnerError
 from udf_registry.functions.function import Function
-from udf_registry.functions.tally import Reporter
-from udf_registry.inference.batching import WATCHER
-from udf_registry.inference.cores import CORES
-from udf_registry.inference.rows import Row, map_rows
-from udf_registry.spark.partitions import is_local
+from udf_registry.functions.worker import Work
+from udf_registry.spark.placement import executor_cores
 
 
-def make_udf(spark: SparkSession, function: Function, lenient: bool) -> Any:
+def make_udf(spark: SparkSession, function: Function, lenient: bool, remembers: bool) -> Any:
+    import pandas as pd
+
     returns = DataType.fromDDL(function.returns)
     arrow_type = to_arrow_type(returns)
-    cores = _executor_cores(spark)
+    work = Work(function, executor_cores(spark), remembers)
 
     def results(columns: Sequence[pa.Array]) -> list[Any]:
-        values, errors = _run(function, columns, cores)
+        values, errors = work.run(columns)
         if not lenient:
             for index, error in enumerate(errors):
                 if error is not None:
@@ -43,58 +38,29 @@ def make_udf(spark: SparkSession, function: Function, lenient: bool) -> Any:
         types = (pa.int32() if parameter.type == "int" else pa.string() for parameter in function.parameters)
         return pd.Series(results([pa.array(*pair) for pair in zip(columns, types, strict=False)]), dtype=object)
 
-    # A pandas UDF cannot return a struct that is NULL.
-    if isinstance(returns, StructType):
+    # A pandas UDF cannot return a struct that is NULL, and would take a vector apart.
+    if isinstance(returns, StructType) or returns == ArrayType(FloatType()):
         return arrow_udf(over_arrow, returns)  # type: ignore[call-overload]
     return pandas_udf(over_pandas, returns)  # type: ignore[call-overload]
 
 
-def infer_frame(function: Function, inputs: DataFrame) -> DataFrame:
+def infer_frame(function: Function, inputs: DataFrame, profile: ResourceProfile | None = None) -> DataFrame:
     """From `key` and the arguments to `key`, `result` and `error`."""
     returns = DataType.fromDDL(function.returns)
     arrow_type = to_arrow_type(returns)
-    cores = _executor_cores(inputs.sparkSession)
+    work = Work(function, executor_cores(inputs.sparkSession))
 
     def infer(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            values, errors = _run(function, batch.columns[1:], cores)
+            values, errors = work.run(batch.columns[1:])
             columns = [batch["key"], pa.array(values, arrow_type, from_pandas=True), pa.array(errors, pa.string())]
             yield pa.record_batch(columns, ["key", "result", "error"])
 
-    return inputs.mapInArrow(
-        infer, StructType().add("key", BinaryType()).add("result", returns).add("error", StringType())
-    )
+    schema = StructType().add("key", BinaryType()).add("result", returns).add("error", StringType())
+    return inputs.mapInArrow(infer, schema, profile=profile)
 
 
 def row_failure(function: Function, cause: str, text: str) -> RunnerError:
     return RunnerError(
         f"{function.name}: {cause} The text begins {text[:60]!r}. try_{function.name} gives NULL for such rows."
     )
-
-
-def _executor_cores(spark: SparkSession) -> int | None:
-    """None where an executor has the whole machine."""
-    if is_local(spark):
-        return spark.sparkContext.defaultParallelism
-    return int(spark.conf.get("spark.executor.cores", None) or 0) or None
-
-
-def _run(function: Function, columns: Sequence[pa.Array], cores: int | None) -> tuple[list[Any], list[str | None]]:
-    """On a worker: each row's result, and why it has none where it failed."""
-    machine.turn_telemetry_off()
-    CORES.total = min(cores or machine.cores(), machine.cores())
-    CORES.board = Path(SparkFiles.getRootDirectory(), ".inferring")
-
-    def counted(work: list[Row]) -> Sequence[Any]:
-        reporter = Reporter(function.name, len(work))
-        WATCHER.set(reporter.progress)
-        try:
-            done = function.infer(work)
-        except ProjectError as error:
-            raise ProjectError(f"{function.name}: {error}") from error
-        reporter.finish(Counter(str(result) for result in done if isinstance(result, RowError)))
-        return done
-
-    results = map_rows(list(zip(*(column.to_pylist() for column in columns), strict=True)), counted, function.on_blank)
-    errors = [str(result) if isinstance(result, RowError) else None for result in results]
-    return [result if error is None else None for result, error in zip(results, errors, strict=True)], errors

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextvars import ContextVar
 from typing import TypeVar
 
+from udf_registry.inference import meter
+
 R = TypeVar("R")
-WATCHER: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)  # Of the fraction done.
 
 
 class Batcher:
@@ -22,15 +22,16 @@ class Batcher:
         lanes: Callable[[], int] = lambda: 1,
     ) -> list[R]:
         """The results in the order of `inputs`. `lanes` says how many batches may run at once just now."""
+        lengths, watcher = list(map(len, inputs)), meter.current()
         # The longest are taken first, so that the last batches, which leave cores idle, are the quickest.
-        waiting = sorted(range(len(inputs)), key=lambda index: len(inputs[index]))
+        waiting = sorted(range(len(inputs)), key=lengths.__getitem__)
         running: dict[Future[Sequence[R]], list[int]] = {}
         results: dict[int, R] = {}
-        total, finished = max(1, sum(map(len, inputs))), 0
+        total, finished = max(1, sum(lengths)), 0
         with ThreadPoolExecutor(max_workers=1024) as pool:  # It starts no more threads than are busy at once.
             while waiting or running:
                 while waiting and (free := lanes() - len(running)) > 0:
-                    size = min(max(1, self.budget // max(1, len(inputs[waiting[-1]]))), -(-len(waiting) // free))
+                    size = min(max(1, self.budget // max(1, lengths[waiting[-1]])), -(-len(waiting) // free))
                     batch = waiting[-size:]
                     del waiting[-size:]
                     running[pool.submit(run_batch, [inputs[index] for index in batch])] = batch
@@ -38,11 +39,13 @@ class Batcher:
                 for future in wait(running, timeout=0.25, return_when=FIRST_COMPLETED).done:
                     batch = running.pop(future)
                     if isinstance(future.exception(), MemoryError) and len(batch) > 1:
-                        self.budget = min(self.budget, len(batch) * len(inputs[batch[-1]]) // 2)
-                        waiting = sorted(waiting + batch, key=lambda index: len(inputs[index]))
+                        self.budget = min(self.budget, len(batch) * lengths[batch[-1]] // 2)
+                        waiting = sorted(waiting + batch, key=lengths.__getitem__)
                     else:
                         results.update(zip(batch, future.result(), strict=True))
-                        finished += sum(len(inputs[index]) for index in batch)
-                        if watcher := WATCHER.get():
-                            watcher(finished / total)
+                        tokens = sum(lengths[index] for index in batch)
+                        watcher.usage.tokens += tokens
+                        watcher.usage.padding += len(batch) * lengths[batch[-1]] - tokens
+                        finished += tokens
+                        watcher.progress(finished / total)
         return [results[index] for index in range(len(inputs))]

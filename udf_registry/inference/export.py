@@ -12,6 +12,7 @@ from udf_registry.inference.backends import ct2_export
 from udf_registry.inference.backends.pytorch import load_weights
 from udf_registry.inference.languages import shortest_code
 from udf_registry.inference.manifest import Manifest
+from udf_registry.inference.sentence_config import SentenceConfig, read_sentence_config
 from udf_registry.inference.spec import ModelSpec
 
 _DECODING_KEYS = ("num_beams", "length_penalty", "repetition_penalty", "no_repeat_ngram_size")
@@ -33,14 +34,21 @@ def export(spec: ModelSpec, source: Path, folder: Path) -> None:
     if config.model_type == "marian" and tokenizer.source_lang and tokenizer.target_lang:
         pairs[f"{shortest_code(tokenizer.source_lang)}-{shortest_code(tokenizer.target_lang)}"] = {}
     task_params = {"translate": next(iter(pairs.values()), {}), "summarize": by_task.get("summarization", {})}
-    before, after = _special_tokens(tokenizer)
+    before, after = special_tokens(tokenizer)
+    between, segments = ([], False) if spec.kind == "seq2seq" else _pair_tokens(tokenizer, len(before), len(after))
+    sentence = read_sentence_config(source) if spec.kind == "vector" else SentenceConfig("mean", None, False)
+    longest = max_length(model, tokenizer)
     Manifest(
         backend="ctranslate2" if converted else "torch",
         model_type=config.model_type,
         size=model.num_parameters() * {"int8": 1, "bf16": 2, "full": 4}[spec.precision],
-        max_length=_max_length(model, tokenizer),
+        max_length=min(longest, sentence.max_length or longest),
         before=before,
         after=after,
+        between=between,
+        segments=segments and getattr(config, "type_vocab_size", 0) > 1,
+        pooling=sentence.pooling,
+        lower_case=sentence.lower_case,
         unknown=tokenizer.unk_token_id,
         labels=[str(label) for _, label in sorted(config.id2label.items())],
         independent_labels=config.num_labels == 1 or config.problem_type == "multi_label_classification",
@@ -67,13 +75,20 @@ def _export_tokenizer(tokenizer: Any, spec: ModelSpec, folder: Path) -> None:
     (folder / "pieces.json").write_text(json.dumps({"ids": pieces, "unknown": tokenizer.unk_token_id}))
 
 
-def _special_tokens(tokenizer: Any) -> tuple[list[int], list[int]]:
+def special_tokens(tokenizer: Any) -> tuple[list[int], list[int]]:
     encoded = tokenizer("a", return_special_tokens_mask=True)
     ids, mask = encoded["input_ids"], encoded["special_tokens_mask"]
     return ids[: mask.index(0)], ids[len(mask) - mask[::-1].index(0) :]
 
 
-def _max_length(model: Any, tokenizer: Any) -> int:
+def _pair_tokens(tokenizer: Any, before: int, after: int) -> tuple[list[int], bool]:
+    pair = tokenizer.backend_tokenizer.encode("a", "a")
+    inner = range(before, len(pair.ids) - after)
+    between = [pair.ids[index] for index in inner if pair.special_tokens_mask[index]]
+    return between, bool(between) and any(pair.type_ids)
+
+
+def max_length(model: Any, tokenizer: Any) -> int:
     config = model.config
     positions = getattr(config, "max_position_embeddings", None) or getattr(config, "n_positions", None) or 512
     table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)

@@ -10,7 +10,7 @@ _CODES = """af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa 
 hu hy id ig ilo is it ja jv ka kk km kn ko lb lg ln lo lt lv mg mk ml mn mr ms my ne nl no ns oc or pa pl ps pt ro ru sd
 si sk sl so sq sr ss su sv sw ta th tl tn tr uk ur uz vi wo xh yi yo zh zu""".split()
 _OTHER_NAMES = {"bengali": "bn", "farsi": "fa", "filipino": "tl", "mandarin": "zh", "northern sotho": "ns"}
-_OTHER_CODES = {"nob": "no", "nb": "no", "tgl": "tl", "nso": "ns"}
+_OTHER_CODES = {"nob": "no", "nb": "no", "nn": "no", "tgl": "tl", "nso": "ns"}
 
 
 @cache

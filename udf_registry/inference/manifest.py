@@ -16,6 +16,10 @@ class Manifest:
     max_length: int  # Tokens of one input, special ones included.
     before: list[int]  # The special tokens around an input.
     after: list[int]
+    between: list[int]  # And between the two texts of a pair.
+    segments: bool  # The model is told which of the two each token belongs to.
+    pooling: str  # Of a vector: "mean" or "cls".
+    lower_case: bool
     unknown: int | None
     labels: list[str]
     independent_labels: bool  # Scores are sigmoids, not a softmax.
@@ -28,6 +32,10 @@ class Manifest:
     def room(self) -> int:
         """How many tokens of text fit in one input."""
         return self.max_length - len(self.before) - len(self.after)
+
+    @property
+    def pair_room(self) -> int:
+        return self.room - len(self.between)
 
     def save(self, folder: Path) -> None:
         (folder / FILE).write_text(json.dumps(asdict(self)), encoding="utf-8")

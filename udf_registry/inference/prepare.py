@@ -9,26 +9,25 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from udf_registry import machine
+from udf_registry import machine, packaging
 from udf_registry.errors import ProjectError, brief
 from udf_registry.inference.checkpoints import fetch
 from udf_registry.inference.spec import ModelSpec
 
 log = logging.getLogger(__name__)
-_LAYOUT = 1  # Raise it when what `export` writes changes.
+_LAYOUT = 2  # Raise it when what `export` writes changes.
 
 
 def prepare(spec: ModelSpec) -> Path:
     """The folder with the model's manifest, tokenizer and converted weights. It is whole or absent."""
-    form = "torch" if spec.force_torch else spec.precision
-    folder = machine.cache_folder() / "models" / f"{spec.checkpoint.version}-{spec.kind}-{form}-{_LAYOUT}"
+    folder = _folder(spec)
     if folder.is_dir():
         return folder
     log.info("Preparing %s, once for this machine", spec.checkpoint.name)
-    job = (spec, fetch(spec.checkpoint), folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
+    job = pickle.dumps((spec, fetch(spec.checkpoint)))
     # In a process of its own, so that torch and the unconverted weights never stay in this one's memory.
-    done = subprocess.run([sys.executable, "-m", __name__], input=pickle.dumps(job), capture_output=True, check=False)
+    command = [sys.executable, "-m", __name__]
+    done = subprocess.run(command, input=job, capture_output=True, check=False, env=packaging.environment())
     log.debug("%s", done.stderr.decode(errors="replace"))
     if done.returncode:
         lines = done.stdout.decode(errors="replace").strip().splitlines()
@@ -37,7 +36,14 @@ def prepare(spec: ModelSpec) -> Path:
     return folder
 
 
-def _convert(spec: ModelSpec, source: Path, folder: Path) -> None:
+def _folder(spec: ModelSpec) -> Path:
+    form = "torch" if spec.force_torch else spec.precision
+    return machine.model_folder() / f"{spec.checkpoint.version}-{spec.kind}-{form}-{_LAYOUT}"
+
+
+def convert(spec: ModelSpec, source: Path) -> None:
+    """In this process."""
+    folder = _folder(spec)
     # The lock is held here, not by the caller: if the caller is killed, this process may still be writing.
     with FileLock(f"{folder}.lock"):
         if folder.is_dir():
@@ -53,7 +59,7 @@ def _convert(spec: ModelSpec, source: Path, folder: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        _convert(*pickle.load(sys.stdin.buffer))
+        convert(*pickle.load(sys.stdin.buffer))
     except Exception as error:
         sys.stdout.write(f"\n{brief(error)}\n")
         raise

@@ -5,11 +5,15 @@ from typing import Any
 
 import regex
 
+from udf_registry import limits
+from udf_registry.errors import RowError
+
 Row = tuple[Any, ...]  # A call's arguments. The first is the text.
 Infer = Callable[[list[Row]], Sequence[Any]]  # A result, or a RowError, for each row.
 
 BLANK = r"[\p{Z}\p{Cc}\p{Cf}]*+"  # Java reads this pattern too.
 _BLANK = regex.compile(BLANK)
+_TOO_LONG = RowError(f"the text is longer than the limit of {limits.TEXT_CHARACTERS:,} characters.")
 
 
 def is_blank(text: str) -> bool:
@@ -20,6 +24,7 @@ def map_rows(rows: Sequence[Row], infer: Infer, on_blank: Callable[[str], Any]) 
     """A result for each row. Only distinct rows with no NULL and some text are inferred."""
     distinct = [row for row in dict.fromkeys(rows) if None not in row]
     results = {row: on_blank(row[0]) for row in distinct if is_blank(row[0])}
+    results |= {row: _TOO_LONG for row in distinct if len(row[0]) > limits.TEXT_CHARACTERS}
     if work := [row for row in distinct if row not in results]:
         results.update(zip(work, infer(work), strict=True))
     return [results.get(row) for row in rows]

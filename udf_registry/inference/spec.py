@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Kind = Literal["seq2seq", "tokens", "sequence"]  # Text out, a label for each token, or a label for the text.
+# What comes out: text, a label for each token, a label for the text, an answer's place, or a vector.
+Kind = Literal["seq2seq", "tokens", "sequence", "spans", "vector"]
 Precision = Literal["int8", "full", "bf16"]
 
 

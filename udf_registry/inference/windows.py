@@ -1,7 +1,8 @@
 """Covering a run of tokens with windows that a model can read."""
 
+from collections.abc import Iterable
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Window(NamedTuple):
@@ -18,6 +19,12 @@ def windows(length: int, room: int, margin: int = 0) -> list[Window]:
     count = -(-length // (room - 2 * margin))
     seams = [length * index // count for index in range(count + 1)]
     return [Window(max(0, start - margin), min(length, end + margin), start, end) for start, end in pairwise(seams)]
+
+
+def owned(cover: list[Window], outputs: Iterable[Any], skipped: int) -> list[Any]:
+    """Of each window's output, that for the tokens which it owns. `skipped` tokens stand before the text's."""
+    pairs = zip(cover, outputs, strict=True)
+    return [output[skipped + w.own_start - w.start : skipped + w.own_end - w.start] for w, output in pairs]
 
 
 def pack(lengths: list[int], room: int) -> list[range]:

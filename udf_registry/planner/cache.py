@@ -3,81 +3,74 @@
 import fcntl
 import json
 import logging
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from filelock import FileLock
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sf
 
-from udf_registry.files import remove_atomically, write_atomically
+from udf_registry.bootstrap import Workspace
 from udf_registry.functions.function import Function
 from udf_registry.functions.models import Resolved
+from udf_registry.places import Place, last_commit
 from udf_registry.spark import delta
 
 log = logging.getLogger(__name__)
 
 _ABOUT = "_about.json"
-_SMALL_BYTES, _MOST_SMALL_FILES = 16 * 2**20, 64
+_SMALL_BYTES, _COMMITS_A_COMPACTION = 16 * 2**20, 50
 
 
 @dataclass(frozen=True)
 class Shelf:
     """The results of one fingerprint. A key may be there twice."""
 
-    folder: Path
+    place: Place
+    lock: Path
 
     def read(self, spark: SparkSession) -> DataFrame | None:
-        return delta.read(spark, self.folder)
+        return delta.read(spark, self.place)
 
     def append(self, results: DataFrame, of: Resolved) -> None:
-        with FileLock(self.folder / "_lock"):  # Two first writes at once would conflict, as would two compactions.
-            if not (self.folder / _ABOUT).exists():
-                write_atomically(
-                    self.folder / _ABOUT, json.dumps({"function": of.name, "model": of.model, "version": of.version})
-                )
+        with FileLock(self.lock):  # Two first writes at once would conflict, as would two compactions.
+            if (self.place / _ABOUT).read() is None:
+                (self.place / _ABOUT).write(json.dumps({"function": of.name, "model": of.model, "version": of.version}))
             # Statistics would copy results into Delta's log, where pruning cannot reach them.
-            delta.write(results, self.folder, "append", **{"delta.dataSkippingNumIndexedCols": "0"})
-            if sum(path.stat().st_size < _SMALL_BYTES for path in self.folder.rglob("*.parquet")) > _MOST_SMALL_FILES:
-                self._compact(results.sparkSession)
-
-    def _compact(self, spark: SparkSession) -> None:
-        """Replaced files stay for Delta's seven days, since another command may be reading them."""
-        in_use = {name.rpartition("/")[2] for name in spark.read.format("delta").load(str(self.folder)).inputFiles()}
-        small = [
-            path
-            for path in self.folder.rglob("*.parquet")
-            if path.name in in_use and path.stat().st_size < _SMALL_BYTES
-        ]
-        if len(small) > _MOST_SMALL_FILES:
-            delta.compact(spark, self.folder, _SMALL_BYTES)
+            delta.write(results, self.place, "append", **{"delta.dataSkippingNumIndexedCols": "0"})
+            # Replaced files stay for Delta's seven days, since another command may be reading them.
+            if (last_commit(self.place) or 1) % _COMMITS_A_COMPACTION == 0:
+                delta.compact(results.sparkSession, self.place, _SMALL_BYTES)
 
     def replace(self, results: DataFrame) -> None:
         """Keeps only these results, and deletes the others' files."""
-        delta.write(results, self.folder, "overwrite")
+        delta.write(results, self.place, "overwrite")
         self.vacuum(results.sparkSession)
 
     def vacuum(self, spark: SparkSession) -> None:
-        delta.vacuum_now(spark, self.folder)
-
-    def delete(self) -> None:
-        remove_atomically(self.folder)
+        delta.vacuum_now(spark, self.place)
 
     @property
     def about(self) -> dict[str, str]:
-        return dict(json.loads((self.folder / _ABOUT).read_text(encoding="utf-8")))
+        return dict(json.loads((self.place / _ABOUT).read() or "{}"))
 
     @property
     def size(self) -> int:
-        return sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())
+        return sum(size for _, size in self.place.sizes())
 
 
 class Cache:
-    def __init__(self, warehouse: Path, enabled: bool = True) -> None:
-        self._folder, self._enabled = warehouse / "cache", enabled
+    _held_alone: ClassVar[set[Path]] = set()  # By this process, which must not wait for itself.
+
+    def __init__(self, storage: Place, locks: Path, enabled: bool = True) -> None:
+        self._place, self._locks, self._enabled = storage / "cache", locks / "cache", enabled
+
+    @classmethod
+    def of(cls, workspace: Workspace, enabled: bool = True) -> "Cache":
+        return cls(workspace.warehouse.store.place, workspace.config.warehouse, enabled)
 
     def keeps(self, function: Function) -> bool:
         return self._enabled and function.model.cached
@@ -93,23 +86,31 @@ class Cache:
         return stored
 
     def shelf(self, fingerprint: str) -> Shelf:
-        return Shelf(self._folder / fingerprint)
+        return Shelf(self._place / fingerprint, self._locks / fingerprint / "_lock")
 
     def shelves(self) -> list[Shelf]:
-        return [Shelf(path.parent) for path in sorted(self._folder.glob(f"[!.]*/{_ABOUT}"))]
+        return [shelf for name in self._place.names() if name[0] != "." and (shelf := self.shelf(name)).about]
 
     @contextmanager
     def held(self, alone: bool = False) -> Iterator[None]:
         """Any number of statements use the cache together. Removing results takes it `alone`."""
-        self._folder.mkdir(parents=True, exist_ok=True)
+        if self._locks in self._held_alone:
+            yield
+            return
+        self._locks.mkdir(parents=True, exist_ok=True)
         mode = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
-        with (self._folder / ".lock").open("a") as file:
+        with (self._locks / ".lock").open("a") as file:
             try:
                 fcntl.flock(file, mode | fcntl.LOCK_NB)
             except BlockingIOError:
                 log.info("Waiting for another command to finish with the cache")
                 fcntl.flock(file, mode)
             if alone:
-                for left_behind in self._folder.glob(".*/"):  # By a removal that was killed.
-                    shutil.rmtree(left_behind)
-            yield
+                self._held_alone.add(self._locks)
+                for name in self._place.names():
+                    if name[0] == "." and name != ".lock":  # Left by a command that was killed.
+                        (self._place / name).remove()
+            try:
+                yield
+            finally:
+                self._held_alone.discard(self._locks)

@@ -1,6 +1,8 @@
 """The lookups of one statement: what the cache lacks is inferred and stored before the join that needs it."""
 
 import logging
+import threading
+from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -17,11 +19,15 @@ from udf_registry.planner.cache import Cache
 from udf_registry.planner.pins import Pins
 from udf_registry.planner.slices import slices
 from udf_registry.planner.survey import Survey, are_few, narrowed, sizes, stack, survey
-from udf_registry.spark.partitions import inference_partitions
+from udf_registry.spark.placement import place
 
 log = logging.getLogger(__name__)
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[float], None]]]  # Of a function and its total.
+
+# Inference and training take the whole machine, so the threads of one command take turns at them.
+INFERRING = threading.Lock()
+_FILLED = Counter[str]()  # By fingerprint. It goes up as a fill begins, and as it ends.
 
 
 def no_progress(function: str, total: int) -> AbstractContextManager[Callable[[float], None]]:
@@ -49,24 +55,31 @@ class _Use:
 class Filler:
     fills = True
 
-    def __init__(self, library: Library, cache: Cache, tally: Tally, options: Options) -> None:
+    def __init__(self, library: Library, cache: Cache, tally: Tally, options: Options, pins: Pins) -> None:
         self._library, self._cache, self._tally, self._options = library, cache, tally, options
         self._uses: dict[str, _Use] = {}
-        self.pins = Pins()
+        self._pins = pins
 
     def pin(self, frame: DataFrame) -> DataFrame:
-        return self.pins.pin(frame)
+        return self._pins.pin(frame)
 
     def results(self, name: str, inputs: DataFrame) -> DataFrame:
         function = self._library.registered[strict_name(name)]
         use = self._uses.setdefault(function.name, _Use())
-        few = are_few(inputs)
+        few, filled = are_few(inputs), _FILLED[function.model.fingerprint]
         at_hand = narrowed(self._at_hand(function, inputs), inputs, few)
         need = survey(sizes(inputs), at_hand)
         use.asked.append(inputs)
         use.distinct = need.inputs
         if not need.complete:
-            self._fill(function, inputs.dropDuplicates(["key"]).join(at_hand, "key", "anti"), need)
+            with INFERRING:
+                if filled != _FILLED[function.model.fingerprint]:  # Another thread may have done some of these.
+                    at_hand = narrowed(self._at_hand(function, inputs), inputs, few)
+                    need = survey(sizes(inputs), at_hand)
+                if not need.complete:
+                    _FILLED[function.model.fingerprint] += 1
+                    self._fill(function, inputs.dropDuplicates(["key"]).join(at_hand, "key", "anti"), need)
+                    _FILLED[function.model.fingerprint] += 1
             at_hand = narrowed(self._at_hand(function, inputs), inputs, few)
         if use.failures and not is_try(name):
             for row in inputs.join(stack(use.failures), "key").select("error", "argument0").take(1):
@@ -96,16 +109,17 @@ class Filler:
     def _fill(self, function: Function, missing: DataFrame, need: Survey) -> None:
         use, options = self._uses[function.name], self._options
         use.tried += need.missing
-        partitions = options.partitions or inference_partitions(missing.sparkSession, function.model.spec is not None)
+        placement = place(missing.sparkSession, function.model.spec is not None, function.model.tasks_per_gpu)
+        placement = placement._replace(partitions=options.partitions or placement.partitions)
         with options.progress(function.name, need.missing) as advance, self._tally.watched(advance):
-            for done in slices(function, missing, need, partitions, options.slice_seconds, self.pins):
+            for done in slices(function, missing, need, placement, options.slice_seconds, self._pins):
                 good, bad = done.where("error is null").select("key", "result"), done.where("error is not null")
                 if not bad.isEmpty():
                     if not use.failures:
                         log.warning("%s could not do some rows. The others go on.", function.name)
-                    use.failures.append(self.pins.pin(bad))
+                    use.failures.append(self._pins.pin(bad))
                 if self._cache.keeps(function):
                     self._cache.shelf(function.model.fingerprint).append(good, function.model)
-                    self.pins.release(done)
+                    self._pins.release(done)
                 else:
                     use.unstored.append(good)

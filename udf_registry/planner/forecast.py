@@ -9,6 +9,7 @@ from pyspark.sql import functions as sf
 from udf_registry.functions.declarations import strict_name
 from udf_registry.functions.function import Function
 from udf_registry.functions.library import Library
+from udf_registry.functions.models import UNTRAINED
 from udf_registry.functions.tally import tally
 from udf_registry.functions.udfs import infer_frame
 from udf_registry.planner import rates
@@ -76,7 +77,7 @@ class Forecaster:
 
     def seconds(self, need: Need) -> float:
         """From the rate last seen on this machine, or else from a sample, whose results are thrown away."""
-        if not need.missing:
+        if not need.missing or need.function.model.version == UNTRAINED:
             return 0
         return need.characters / (rates.recall(need.function.model) or self._sampled_rate(need))
 

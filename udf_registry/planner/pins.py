@@ -1,26 +1,50 @@
-"""Intermediate rows, held by the executors for the length of one statement."""
+"""Intermediate rows, kept for the length of one statement.
+
+On one machine they stay in Spark's memory. On a cluster they go to the warehouse, where they outlive an executor.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pyspark import StorageLevel
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
+from udf_registry.spark import cluster
 from udf_registry.spark.catalyst import kind
 from udf_registry.spark.internals import analyzed
+from udf_registry.spark.storage import open_place
 
 
 class Pins:
-    def __init__(self) -> None:
+    def __init__(self, spark: SparkSession) -> None:
+        self._spark = spark
         self._held: list[DataFrame] = []
 
     def pin(self, frame: DataFrame) -> DataFrame:
         if kind(analyzed(frame)) == "LogicalRDD":
             return frame
-        self._held.append(frame.localCheckpoint(storageLevel=StorageLevel.MEMORY_AND_DISK_DESER))
+        local = cluster.is_one_machine(self._spark)
+        self._held.append(
+            frame.localCheckpoint(True, StorageLevel.MEMORY_AND_DISK_DESER) if local else frame.checkpoint()
+        )
         return self._held[-1]
 
     def release(self, frame: DataFrame) -> None:
-        analyzed(frame).rdd().unpersist(False)
+        rows = analyzed(frame).rdd()
+        rows.unpersist(False)
+        if (file := rows.getCheckpointFile()).isDefined():
+            open_place(self._spark, file.get().removeprefix("file:")).remove()
         self._held = [other for other in self._held if other is not frame]
 
     def release_all(self) -> None:
         for frame in self._held:
             self.release(frame)
+
+
+@contextmanager
+def pinning(spark: SparkSession) -> Iterator[Pins]:
+    pins = Pins(spark)
+    try:
+        yield pins
+    finally:
+        pins.release_all()

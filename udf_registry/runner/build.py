@@ -1,50 +1,60 @@
-"""Building every node in order. A failure skips the node's descendants and nothing else."""
+"""Running steps side by side, parents first. A failure skips the node's descendants and nothing else."""
 
-import logging
+import graphlib
+import queue
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from multiprocessing.pool import ThreadPool
 
-from udf_registry.errors import RunnerError
-from udf_registry.files import write_atomically
 from udf_registry.runner.execution import Executor
-from udf_registry.runner.materializations import materialize
-from udf_registry.runner.project import Model, Node, Project
+from udf_registry.runner.graph import Graph
+from udf_registry.runner.nodes import Node, Stored, is_built, is_classifier
+from udf_registry.runner.performing import Outcomes, Performer
 from udf_registry.runner.results import Result, write_results
-from udf_registry.spark.errors import explain
+from udf_registry.runner.steps import Step, plan_steps
+from udf_registry.spark.internals import Jvm
 
-log = logging.getLogger(__name__)
 
-
-def build(project: Project, executor: Executor) -> Iterator[tuple[Node, Result]]:
+def build(
+    graph: Graph, chosen: Sequence[Node], executor: Executor, full_refresh: bool = False
+) -> Iterator[tuple[Node, Result]]:
     """Yields each node as it ends. run_results.json is written however the build ends."""
     workspace, start = executor.workspace, time.perf_counter()
-    results: dict[str, Result] = {}
-    models = [node for node in project.nodes if isinstance(node, Model)]
-    with workspace.warehouse.turn(project.config.schema):
+    results: list[Result] = []
+    schemas = [node.relation.schema for node in chosen if isinstance(node, Stored) and is_built(node)]
+    with workspace.warehouse.turn(schemas):
         try:
-            for model in models:
-                write_atomically(project.config.output / "compiled" / model.path, model.sql + "\n")
-            workspace.library.prepare(project.functions)
-            for node in project.nodes:
-                unique_id = f"{type(node).__name__.lower()}.{project.name}.{node.relation.name}"
-                if broken := sorted(name for name in node.parents if results[name].status != "success"):
-                    result = Result(unique_id, "skipped", f"{broken[0]} was not built")
-                else:
-                    result = _build_one(executor, node, unique_id)
-                results[node.relation.name] = result
+            workspace.library.require_free_names()
+            trained = {node.name for node in graph.stored if is_classifier(node)}
+            workspace.library.prepare({name for node in chosen for name in node.functions} - trained)
+            performer = Performer(graph.project, executor, full_refresh)
+            for node, result in _side_by_side(plan_steps(graph, chosen), performer):
+                results.append(result)
                 yield node, result
         finally:
-            write_results(project.config.output, list(results.values()), time.perf_counter() - start)
+            write_results(workspace.config.output, results, time.perf_counter() - start)
 
 
-def _build_one(executor: Executor, node: Node, unique_id: str) -> Result:
-    result = Result(unique_id, "success")
-    start = time.perf_counter()
-    try:
-        result.message = materialize(executor, node, result.inference)
-    except Exception as error:
-        log.debug("%s failed", node.path, exc_info=True)
-        cause = explain(error, node.sql if isinstance(node, Model) else "").removeprefix(f"{node.path}: ")
-        result.status, result.message = "error", str(RunnerError(cause, node.path))
-    result.execution_time = round(time.perf_counter() - start, 3)
-    return result
+def _side_by_side(steps: list[Step], performer: Performer) -> Iterator[tuple[Node, Result]]:
+    workspace = performer.executor.workspace
+    order = graphlib.TopologicalSorter({step: [*step.parents, *step.after] for step in steps})
+    order.prepare()
+    ended: queue.SimpleQueue[tuple[Step, Outcomes] | BaseException] = queue.SimpleQueue()
+    broken: dict[Step, str] = {}  # With the reason to skip its descendants.
+    # Unlike those of concurrent.futures, these threads do not keep the process alive after Ctrl-C.
+    with ThreadPool(workspace.config.threads, Jvm(workspace.spark).activate) as pool:
+        while order.is_active():
+            for step in order.get_ready():
+                if reasons := [broken[parent] for parent in step.parents if parent in broken]:
+                    broken[step] = reasons[0]
+                    nodes = [*([step.node] if step.node and step.builds else []), *step.checks]
+                    ended.put((step, {node: Result(node.unique_id, "skipped", reasons[0]) for node in nodes}))
+                else:
+                    pool.apply_async(lambda each: (each, performer.perform(each)), [step], {}, ended.put, ended.put)
+            if isinstance(done := ended.get(), BaseException):
+                raise done
+            step, outcomes = done
+            if step.node and any(result.failed for result in outcomes.values()):
+                broken[step] = f"{step.node.name} {'was not built' if step.builds else 'failed a test'}"
+            order.done(step)
+            yield from outcomes.items()

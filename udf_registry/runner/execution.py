@@ -8,15 +8,17 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 
 from udf_registry.bootstrap import Workspace
-from udf_registry.functions.tally import Count, tally
+from udf_registry.catalog.keeping import keep_views
+from udf_registry.functions.tally import tally
 from udf_registry.planner.cache import Cache
 from udf_registry.planner.filling import Filler, Options, Progress, no_progress
+from udf_registry.planner.pins import pinning
 from udf_registry.planner.statements import planned
 from udf_registry.runner.results import Inference
-from udf_registry.spark.partitions import inference_partitions, spread
+from udf_registry.spark.partitions import spread
+from udf_registry.spark.placement import place
 
 log = logging.getLogger(__name__)
-_MOST_CAUSES = 20
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Executor:
         """The statement's rows, to be read within the block. `account` is filled in also where that fails."""
         workspace = self.workspace
         workspace.make_ready(sql)
-        cache = Cache(workspace.config.warehouse, self.use_cache)
+        cache = Cache.of(workspace, self.use_cache)
         cached: dict[str, int] = {}
         told = False
 
@@ -40,26 +42,19 @@ class Executor:
             nonlocal told
             told = True
             log.warning("The cache is not used, because %s.", reason)
-            return spread(frame, partitions or inference_partitions(workspace.spark, threaded=False))
+            return spread(frame, partitions or place(workspace.spark, threaded=False).partitions)
 
-        with cache.held(), tally(workspace.spark) as counted:
+        with cache.held(), tally(workspace.spark) as counted, pinning(workspace.spark) as pins:
             options = Options(workspace.config.slice_seconds, partitions, self.progress)
-            filler = Filler(workspace.library, cache, counted, options)
+            filler = Filler(workspace.library, cache, counted, options, pins)
             try:
                 frame = planned(workspace.spark, sql, filler, fall_back, most_rows)
                 cached = filler.cached()
+                if not frame.columns:  # It was a command, which may have made or dropped a view.
+                    keep_views(workspace.warehouse)
                 yield frame
                 if counted.counts.keys() - cached.keys() and not told:
                     log.warning("The cache is not used for calls outside a statement's query, as in UPDATE or SET.")
             finally:
-                names = sorted(counted.counts.keys() | cached.keys())
-                account += [self._inference(name, counted.counts[name], cached.get(name, 0)) for name in names]
-                filler.pins.release_all()
-
-    def _inference(self, name: str, count: Count, cached: int) -> Inference:
-        model = self.workspace.library.registered[name].model
-        failures = dict(count.failures.most_common(_MOST_CAUSES))
-        seconds = round(count.seconds, 3)
-        return Inference(
-            name, model.model, model.version, count.inferred, cached, count.failures.total(), seconds, failures
-        )
+                for name in sorted(counted.counts.keys() | cached.keys()):
+                    account.append(Inference(workspace.models.resolve(name), counted.counts[name], cached.get(name, 0)))

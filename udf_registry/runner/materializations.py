@@ -1,46 +1,111 @@
 """Turning a seed or a model into a table or a view. Each leaves the old relation in place if it fails."""
 
-import pyarrow as pa
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as sf
+from pyspark.sql.types import StructType
 
 from udf_registry.bootstrap import Workspace
-from udf_registry.files import read_text
+from udf_registry.catalog.store import View
 from udf_registry.names import identifier
+from udf_registry.places import last_commit
+from udf_registry.planner.pins import pinning
 from udf_registry.runner.execution import Executor
-from udf_registry.runner.project import Model, Node, Seed
-from udf_registry.runner.results import Inference
-from udf_registry.runner.seeds import read_seed
+from udf_registry.runner.incremental import Increment, count_unique, keys_of, require_columns
+from udf_registry.runner.nodes import Model, Seed
+from udf_registry.runner.results import Result
+from udf_registry.runner.seeds import load_seed
+from udf_registry.spark import delta
+from udf_registry.spark.entries import with_comments
 from udf_registry.spark.internals import Jvm
 
 
-def materialize(executor: Executor, node: Node, account: list[Inference]) -> str:
-    """Returns what was made, in a few words."""
-    workspace = executor.workspace
-    if isinstance(node, Seed):
-        return _publish(workspace, node, seed_frame(workspace, node))
-    require_query(workspace, node)
-    if node.config.materialized == "view":
-        workspace.make_ready(node.sql)
-        workspace.spark.sql(node.sql)  # So that an error points into the model, not into CREATE VIEW.
-        workspace.warehouse.publish_view(node.relation, node.sql)
+@dataclass(frozen=True)
+class Materializer:
+    """Each method returns what was made, in a few words."""
+
+    executor: Executor
+    result: Result  # It gets the rows written, and the inference.
+    check: Callable[[DataFrame], None] | None  # Of the state that would result. It raises to stop the publishing.
+
+    def seed(self, seed: Seed) -> str:
+        return self._replace(seed, seed_frame(self.executor.workspace, seed))
+
+    def view(self, model: Model, sql: str) -> str:
+        workspace = self.executor.workspace
+        require_query(workspace, sql)
+        workspace.make_ready(sql)
+        if self.check:
+            self.check(workspace.spark.sql(sql))
+        view = View(sql, workspace.config.schema, model.comment, model.column_comments)
+        workspace.warehouse.publish_view(model.relation, view)
+        self._note_columns(model)
         return "view"
-    with executor.run(node.sql, account, node.config.partitions) as frame:
-        return _publish(workspace, node, frame)
+
+    def table(self, model: Model, sql: str, adds: bool) -> str:
+        """With `adds`, the rows join those that the table has."""
+        workspace, config = self.executor.workspace, model.config
+        require_query(workspace, sql)
+        keys = keys_of(config) if config.materialized == "incremental" else []
+        with (
+            self.executor.run(sql, self.result.inference, config.partitions) as frame,
+            pinning(workspace.spark) as pins,
+        ):
+            require_columns(frame, config.partition_by, "partition_by")
+            if self.check or keys:  # So that the rows which are tested are the very rows which are written.
+                frame = pins.pin(frame)
+            rows = count_unique(frame, keys) if keys else None
+            if not adds:
+                return self._replace(model, frame)
+            return self._add(model, Increment.of(config, workspace.spark.table(str(model.relation)), frame), rows)
+
+    def _replace(self, node: Model | Seed, frame: DataFrame) -> str:
+        if self.check:
+            self.check(frame)
+        table = self.executor.workspace.warehouse.store.table(node.relation)
+        if node.column_comments:
+            frame = frame.select(with_comments(frame, node.column_comments))
+        delta.replace(frame, table, node.config.partition_by if isinstance(node, Model) else ())
+        return f"table, {self._publish(node, delta.rows_last_written(table))}"
+
+    def _add(self, model: Model, increment: Increment, rows: int | None) -> str:
+        if self.check:
+            self.check(increment.outcome())
+        table = self.executor.workspace.warehouse.store.table(model.relation)
+        if rows != 0 or increment.rewrites or increment.widens:
+            before = last_commit(table)
+            increment.commit(table)
+            if rows is None:  # Delta makes no commit for an empty write.
+                rows = delta.rows_last_written(table) if last_commit(table) != before else 0
+        return f"{model.config.strategy}, {self._publish(model, rows or 0)}"
+
+    def _publish(self, node: Model | Seed, rows: int) -> str:
+        workspace = self.executor.workspace
+        delta.describe(
+            workspace.spark, workspace.warehouse.store.table(node.relation), node.comment, node.column_comments
+        )
+        workspace.warehouse.publish_table(node.relation)
+        self._note_columns(node)
+        self.result.rows = rows
+        return f"{rows:,} {'row' if rows == 1 else 'rows'}"
+
+    def _note_columns(self, node: Model | Seed) -> None:
+        _, entry = self.executor.workspace.warehouse.attached[node.relation]
+        schema = StructType.fromJson(json.loads(entry.schema().json()))
+        self.result.columns = {field.name: field.dataType.simpleString() for field in schema}
 
 
-def require_query(workspace: Workspace, model: Model) -> None:
+def require_query(workspace: Workspace, sql: str) -> None:
     """Spark runs a command such as DROP as soon as it reads it."""
-    Jvm(workspace.spark).session.sessionState().sqlParser().parseQuery(model.sql)
-
-
-def _publish(workspace: Workspace, node: Node, frame: DataFrame) -> str:
-    rows = workspace.warehouse.publish_table(node.relation, frame)
-    return f"table, {rows:,} {'row' if rows == 1 else 'rows'}"
+    Jvm(workspace.spark).session.sessionState().sqlParser().parseQuery(sql)
 
 
 def seed_frame(workspace: Workspace, seed: Seed) -> DataFrame:
-    columns = read_seed(read_text(workspace.config.root / seed.path, seed.path), seed.config, seed.path)
+    import pyarrow as pa
+
+    columns = load_seed(workspace.config.root / seed.path, seed.config, seed.path)
     texts = pa.table({column.name: pa.array(column.cells, pa.string()) for column in columns})
-    typed = [sf.col(identifier(column.name)).cast(column.type).alias(column.name) for column in columns]
-    return workspace.spark.createDataFrame(texts).select(typed)
+    typed = [f"cast({identifier(each.name)} as {each.type}) as {identifier(each.name)}" for each in columns]
+    return workspace.spark.createDataFrame(texts).selectExpr(*typed)

@@ -1,66 +1,57 @@
-"""The *.yml files among the models, and a model's configuration."""
+"""The keys of the *.yml files among the models."""
 
-from collections.abc import Sequence
 from typing import Any, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from udf_registry.files import Section
+from udf_registry.runner.configs import Names
 
 
-class ModelConfig(Section):
-    materialized: Literal["table", "view"] = "view"
-    partitions: PositiveInt | None = None
-
-
-class SeedConfig(Section):
-    column_types: dict[str, str] = {}
-    delimiter: str | None = Field(default=None, min_length=1, max_length=1)
-
-
-class _Described(Section):
+class Described(Section):
     name: str
     description: str = ""
+    config: dict[str, Any] = {}
+    meta: dict[str, Any] = {}
+    tags: Names = ()
 
 
-class _Relation(_Described):
-    columns: list[_Described] = []
+class _Tested(Described):
+    tests: list[str | dict[str, Any]] = []
+    data_tests: list[str | dict[str, Any]] = []
 
 
-class _Model(_Relation):
-    config: ModelConfig = ModelConfig()
+class ColumnProperties(_Tested):
+    data_type: str | None = None
+    quote: bool = False
 
 
-class _Seed(_Relation):
-    config: SeedConfig = SeedConfig()
+class RelationProperties(_Tested):
+    columns: list[ColumnProperties] = []
+    docs: dict[str, Any] = {}
 
 
-class _SourceTable(_Relation):
+class SourceTable(RelationProperties):
     identifier: str | None = None
+    location: str | None = None
+    format: Literal["delta", "parquet", "csv", "json", "text"] | None = None
+    options: dict[str, bool | str] = {}
 
 
-class _Source(_Described):
+class SourceProperties(Described):
     schema_: str | None = Field(default=None, alias="schema")
-    tables: list[_SourceTable] = []
+    loader: str = ""
+    tables: list[SourceTable] = []
+
+
+class _Macro(Described):
+    arguments: list[dict[str, Any]] = []
 
 
 class Properties(Section):
     version: int = 2
-    models: list[_Model] = []
-    seeds: list[_Seed] = []
-    sources: list[_Source] = []
-
-    @property
-    def configs(self) -> dict[str, ModelConfig | SeedConfig]:
-        return {model.name: model.config for model in self.models} | {seed.name: seed.config for seed in self.seeds}
-
-
-def folder_config(tree: dict[str, Any], path: Sequence[str]) -> dict[str, Any]:
-    """What `models:` in runner.yml says along a model's folders and name. The deepest entry wins."""
-    here = {key.removeprefix("+"): value for key, value in tree.items() if key.startswith("+") or not _is_level(value)}
-    below = tree.get(path[0]) if path else None
-    return here | (folder_config(below, path[1:]) if isinstance(below, dict) else {})
-
-
-def _is_level(value: Any) -> bool:
-    return value is None or isinstance(value, dict)
+    models: list[RelationProperties] = []
+    seeds: list[RelationProperties] = []
+    sources: list[SourceProperties] = []
+    macros: list[_Macro] = []
+    data_tests: list[Described] = []

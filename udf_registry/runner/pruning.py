@@ -10,6 +10,8 @@ from udf_registry.planner.cache import Cache, Shelf
 from udf_registry.planner.forecast import Forecaster
 from udf_registry.planner.survey import stack
 from udf_registry.runner.forecasting import forecast
+from udf_registry.runner.graph import Graph
+from udf_registry.runner.project import Project
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Holding:
     def remove_unneeded(self, spark: SparkSession) -> None:
         stored = self.shelf.read(spark)
         if self.unneeded == self.results or stored is None or self.needed is None:
-            self.shelf.delete()
+            self.shelf.place.remove()
         elif self.unneeded:
             self.shelf.replace(stored.join(self.needed, "key", "semi").dropDuplicates(["key"]))
         else:  # A prune that was killed may have left files.
@@ -41,9 +43,10 @@ def holdings(spark: SparkSession, cache: Cache, targets: list[Config]) -> list[H
     keys: dict[str, list[DataFrame]] = {}
     unknown: set[str] = set()
     for config in targets:
-        workspace = Workspace(config)
+        graph = Graph(Project(config))
+        workspace = Workspace(config, graph.project.models)
         forecaster = Forecaster(workspace.library, cache)
-        for _ in forecast(workspace, forecaster):
+        for _ in forecast(graph.project, graph.nodes, workspace, forecaster, full_refresh=True):
             pass
         unknown |= forecaster.unknown
         for fingerprint, frames in forecaster.keys.items():
@@ -51,7 +54,7 @@ def holdings(spark: SparkSession, cache: Cache, targets: list[Config]) -> list[H
             keys.setdefault(fingerprint, []).append(stack(frames).distinct().localCheckpoint())
     found = []
     for shelf in cache.shelves():
-        total, fingerprint = count(spark, shelf), shelf.folder.name
+        total, fingerprint = count(spark, shelf), shelf.place.name
         needed = stack(keys[fingerprint]) if fingerprint in keys else None
         if fingerprint in unknown:
             found.append(Holding(shelf, total, unknown=True))

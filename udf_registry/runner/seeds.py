@@ -1,19 +1,18 @@
-"""Reading a CSV seed exactly. Only an empty cell is NULL, and a column gets a type only if no cell loses by it."""
+"""Reading a CSV seed exactly. Only an empty cell is NULL."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from pathlib import Path
 
+from udf_registry import limits
 from udf_registry.errors import ProjectError, nearest
-from udf_registry.runner.properties import SeedConfig
+from udf_registry.files import read_text
+from udf_registry.runner.configs import SeedConfig
+from udf_registry.runner.csv_rows import Table, read_rows
+from udf_registry.runner.seed_types import in_plain_form, refuse_if_ambiguous, type_of
 
-_DELIMITERS = ",;\t|"
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(?:\.([0-9]+))?")
-_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_TIME = r"[ T][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?(Z|[+-][0-9]{2}:[0-9]{2})?)?"
+_TOTAL = re.compile(r"\s*((grand|sub) ?)?(totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
+_UNIT = re.compile(r"\s*([(\[].*[)\]])?\s*")
 
 
 @dataclass(frozen=True)
@@ -23,97 +22,57 @@ class Column:
     cells: list[str | None]
 
 
+def load_seed(path: Path, config: SeedConfig, label: object) -> list[Column]:
+    if (size := path.stat().st_size) > limits.SEED_BYTES:
+        cause = f"it has {size / 1e6:,.0f} MB, and the limit for a seed is {limits.SEED_BYTES / 1e6:.0f} MB."
+        raise ProjectError(f"{cause} Declare it as a source with a `location`.", label)
+    return read_seed(read_text(path, label), config, label)
+
+
 def read_seed(text: str, config: SeedConfig, label: object) -> list[Column]:
-    csv.field_size_limit(2**31 - 1)
-    hint = re.match(r"sep=(.)\r?\n", text)  # Excel's way to state the delimiter.
-    if hint:
-        text = "\n" + text[hint.end() :]
-    delimiter = config.delimiter or (hint[1] if hint else _delimiter(text, label))
-    rows = _rows(text, delimiter, label)
-    if not rows:
-        raise ProjectError("the file is empty. Its first line must name the columns.", label)
-    (header_line, header), body = rows[0], rows[1:]
-    for line, row in body:
-        if len(row) != len(header):
-            raise ProjectError(
-                f"line {line} has {len(row)} fields, but the header on line {header_line} has {len(header)}. "
-                f"Put quotes around a value that holds {delimiter!r}, and remove any title above the header.",
-                label,
-            )
-    columns: dict[str, Column] = {}
-    for index, title in enumerate(header):
-        name, cells = title.strip(), [row[index] or None for _, row in body]
-        if not name and any(cells):
-            cause = (
-                f"column {index + 1} has no name on line {header_line}. Name it, or remove any title above the header."
-            )
-            raise ProjectError(cause, label)
-        if name.lower() in columns:
-            raise ProjectError(f"line {header_line} names the column '{name}' twice.", label)
-        if name:
-            columns[name.lower()] = Column(name, config.column_types.get(name) or _type([c for c in cells if c]), cells)
-    names = [column.name for column in columns.values()]
+    table = read_rows(text, config.delimiter, label)
+    names = [name for name in table.header if name]
     for name in sorted(config.column_types.keys() - names):
         raise ProjectError(f"column_types names no column '{name}'. {nearest(name, names)}", label)
-    for line, row in body:
-        if row == header and len(header) > 1:
-            raise ProjectError(f"line {line} repeats the header. Remove it.", label)
-    return list(columns.values())
-
-
-def _rows(text: str, delimiter: str, label: object) -> list[tuple[int, list[str]]]:
-    """The rows that hold anything, each with the line on which it starts."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-    rows, line = [], 1
     try:
-        for row in reader:
-            if any(cell.strip() for cell in row):
-                rows.append((line, row))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise ProjectError(f"line {line}: a quoted value is not closed properly ({error}).", label) from None
-    return rows
+        _refuse_rows_that_are_no_data(table, config)
+        return [_column(table, index, config) for index, name in enumerate(table.header) if name]
+    except ProjectError as error:
+        raise ProjectError(str(error), label) from None
 
 
-def _delimiter(text: str, label: object) -> str:
-    """The one that the header uses most. A header with none is a single column, or a title."""
-    lines = (line for line in re.sub(r'"[^"]*"', "x", text[:100_000]).splitlines() if line.strip(f" {_DELIMITERS}"))
-    header, *others = [*lines] or [""]
-    if used := [delimiter for delimiter in _DELIMITERS if delimiter in header]:
-        steady = [
-            each for each in used if all(line.count(each) == header.count(each) for line in others[:-1] or others)
-        ]
-        return max(steady or used, key=header.count)
-    for delimiter in _DELIMITERS[1:]:
-        if len(others) > 1 and len({line.count(delimiter) for line in others[:20]}) == 1 and delimiter in others[0]:
-            raise ProjectError(
-                f"the first line holds no {delimiter!r}, but the lines below it do. Remove any title above the header. "
-                "If this is one column, set the seed's `delimiter` to ','.",
-                label,
-            )
-    return ","
+def _column(table: Table, index: int, config: SeedConfig) -> Column:
+    name, cells = table.header[index], [row[index] or None for _, row in table.body]
+    stated = config.column_types.get(name)
+    if not re.match(r"string|text|(var)?char", stated or "", re.IGNORECASE):
+        cells = in_plain_form(cells, config)
+    kind = stated or type_of([cell for cell in cells if cell])
+    if kind == "string" and not stated:
+        refuse_if_ambiguous(name, [(line, cell) for (line, _), cell in zip(table.body, cells, strict=True) if cell])
+    return Column(name, "string" if kind.lower() in ("text", "varchar") else kind, cells)
 
 
-def _type(cells: Sequence[str]) -> str:
-    if not cells:
-        return "string"
-    if all(cell.lower() in ("true", "false") for cell in cells):
-        return "boolean"
-    numbers = [number for cell in cells if (number := _NUMBER.fullmatch(cell))]
-    if len(numbers) == len(cells):
-        whole, scale = (max(len(number[part] or "") for number in numbers) for part in (1, 2))
-        if not scale and all(abs(int(cell[:21])) < 2**63 for cell in cells):
-            return "int" if all(abs(int(cell)) < 2**31 for cell in cells) else "bigint"
-        if whole + scale <= 15:  # A double keeps 15 digits.
-            return "double"
-        return f"decimal(38,{scale})" if whole + scale <= 38 else "string"
-    if _all_parse(cells, _DATE, date.fromisoformat):
-        return "date"
-    return "timestamp" if _all_parse(cells, f"{_DATE}({_TIME})?", datetime.fromisoformat) else "string"
+def _refuse_rows_that_are_no_data(table: Table, config: SeedConfig) -> None:
+    """A row of totals at the end, or one of units under the header. Stating a column's type accepts it."""
+    if len(table.body) < 3 or len(table.header) < 2:
+        return
+    (first_line, first), (last_line, last) = table.body[0], table.body[-1]
+    columns = [index for index, name in enumerate(table.header) if name not in config.column_types]
+    for index in columns:
+        if _TOTAL.fullmatch(last[index]) and not any(last[:index]) and _is_alone(table, index):
+            keep = f"If it is data, set the seed's `column_types: {{{table.header[index]}: string}}`."
+            raise ProjectError(f"line {last_line} looks like a row of totals. Remove it. {keep}")
+    typed = [index for index in columns if type_of([row[index] for _, row in table.body[1:] if row[index]]) != "string"]
+    spoiled = [index for index in typed if first[index] and type_of([first[index]]) == "string"]
+    no_values = all(index in spoiled or not first[index] for index in typed)
+    others = (cell for index, cell in enumerate(first) if index not in spoiled)
+    if spoiled and no_values and (len(spoiled) > 1 or all(map(_UNIT.fullmatch, others))):
+        keep = f"If it is data, set the seed's `column_types: {{{table.header[spoiled[0]]}: string}}`."
+        raise ProjectError(f"line {first_line} looks like a second header or a row of units. Remove it. {keep}")
 
 
-def _all_parse(cells: Sequence[str], pattern: str, parse: Callable[[str], object]) -> bool:
-    try:
-        return all(re.fullmatch(pattern, cell) and parse(cell) for cell in cells)
-    except ValueError:
-        return False
+def _is_alone(table: Table, index: int) -> bool:
+    """Whether the last row has only numbers beside its word, which no other row has."""
+    last = table.body[-1][1]
+    numbers = all(re.fullmatch(r"[-\d., ]*", cell) for cell in last[index + 1 :])
+    return numbers and not any(_TOTAL.fullmatch(row[index]) for _, row in table.body[:-1])

@@ -1,5 +1,7 @@
 """Moving between pyspark's objects and the JVM's own: Scala's sequences, and Catalyst's plans and expressions."""
 
+from functools import cache
+from importlib import resources
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -27,8 +29,25 @@ class Jvm:
     def frame(self, plan: Any) -> DataFrame:
         return DataFrame(self.sql("classic.Dataset").ofRows(self.session, plan), self.spark)
 
+    def activate(self) -> None:
+        """A new thread would otherwise plan with Spark's default settings."""
+        self.sql("classic.SparkSession").setActiveSession(self.session)
+
     def parse(self, sql: str) -> Any:
         return self.session.sessionState().sqlParser().parsePlan(sql)
+
+
+def compiler_for(jvm: Any, package: str, name: str) -> Any:
+    """Spark's own Janino, having compiled one of our Java files."""
+    compiler = jvm.org.codehaus.janino.SimpleCompiler()
+    compiler.cook(resources.files(package).joinpath(f"{name}.java").read_text(encoding="utf-8"))
+    return compiler
+
+
+@cache
+def compiled(jvm: Any, package: str, name: str) -> Any:
+    """Once a JVM: py4j would confuse two classes of one name."""
+    return compiler_for(jvm, package, name).getClassLoader().loadClass(name)
 
 
 def analyzed(frame: DataFrame) -> Any:

@@ -1,4 +1,4 @@
-"""Finding Java, and Delta's JARs."""
+"""Finding Java, and the JARs that Spark lacks."""
 
 import logging
 import os
@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from filelock import FileLock
 from pyspark.find_spark_home import _find_spark_home
 
 from udf_registry import machine
+from udf_registry.config import Config
 from udf_registry.errors import ProjectError
 
 log = logging.getLogger(__name__)
@@ -21,11 +23,11 @@ _INSTALL = "Install Java 17 or newer (apt install openjdk-17-jre-headless, or br
 # Spark's own resolver looks in ~/.m2 first, and fails where that holds a POM without its JAR.
 _SETTINGS = """<ivysettings><settings defaultResolver="central"/>
 <resolvers><ibiblio name="central" m2compatible="true"/></resolvers></ivysettings>"""
-# Spark already has everything else that Delta depends on.
-_MODULE = r"""<ivy-module version="2.0"><info organisation="udf-registry" module="delta"/><dependencies>
-<dependency org="io.delta" name="delta-spark_{spark}_2.13" rev="{delta}" conf="default->default"/>
-<exclude org="(?!io\.(delta|unitycatalog)$).*" module=".*" artifact=".*" type=".*" ext=".*" matcher="regexp"/>
-</dependencies></ivy-module>"""
+_MODULE = """<ivy-module version="2.0"><info organisation="udf-registry" module="jars"/><dependencies>{wanted}
+<exclude org="(?!({groups})$).*" module=".*" artifact=".*" type=".*" ext=".*" matcher="regexp"/>
+<exclude module="bundle|netty-nio-client"/></dependencies></ivy-module>"""
+_DEPENDENCY = '<dependency org="{}" name="{}" rev="{}" conf="default->default"/>'
+_AWS_SDK, _POSTGRES = "2.35.4", "42.7.15"
 
 
 def find_java() -> str:
@@ -43,23 +45,43 @@ def find_java() -> str:
     return java
 
 
-def delta_jars(java: str, ivy_settings: str | None = None) -> list[Path]:
-    """Resolved once a machine, with the Ivy that ships in Spark."""
+def needed_jars(java: str, config: Config) -> list[Path]:
+    """Delta's, and those for S3 and PostgreSQL where the settings name them."""
+    resolve = partial(_resolve, java, config.spark.get("spark.jars.ivySettings"))
     spark, delta = metadata.version("pyspark").rsplit(".", 1)[0], metadata.version("delta-spark")
-    folder = machine.cache_folder() / "jars" / f"delta-{delta}-spark-{spark}"
+    wanted = [f"io.delta:delta-spark_{spark}_2.13:{delta}"]
+    jars = resolve("Delta Lake", f"delta-{delta}-spark-{spark}", wanted, "io.delta|io.unitycatalog")
+    settings = " ".join([config.storage, *config.spark, *config.spark.values()])
+    if ("s3a://" in settings or ".fs.s3a." in settings) and "hadoop-aws" not in settings:
+        hadoop = next(Path(_find_spark_home(), "jars").glob("hadoop-client-api-*.jar")).stem.rpartition("-")[2]
+        # Hadoop asks for the whole of AWS's SDK, which has 650 MB.
+        parts = ("s3", "s3-transfer-manager", "apache-client", "sts", "kms")
+        wanted = [f"org.apache.hadoop:hadoop-aws:{hadoop}", *(f"software.amazon.awssdk:{p}:{_AWS_SDK}" for p in parts)]
+        groups = "org.apache.hadoop|software.amazon.*|org.reactivestreams"
+        jars += resolve("Hadoop's S3 client", f"s3-{hadoop}-{_AWS_SDK}", wanted, groups)
+    if "jdbc:postgresql:" in settings:
+        wanted = [f"org.postgresql:postgresql:{_POSTGRES}"]
+        jars += resolve("PostgreSQL's driver", f"postgresql-{_POSTGRES}", wanted, "org.postgresql")
+    return jars
+
+
+def _resolve(java: str, ivy_settings: str | None, title: str, name: str, wanted: list[str], groups: str) -> list[Path]:
+    """Once a machine, with the Ivy that ships in Spark. Spark already has the dependencies outside `groups`."""
+    folder = machine.cache_folder() / "jars" / name
     with FileLock(f"{folder}.lock"):
         if not folder.is_dir():
-            log.info("Downloading Delta Lake %s, once for this machine", delta)
-            with tempfile.TemporaryDirectory(dir=folder.parent) as name:
-                scratch = Path(name)
+            log.info("Downloading %s, once for this machine", title)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:
+                scratch = Path(temporary)
+                dependencies = "".join(_DEPENDENCY.format(*each.split(":")) for each in wanted)
                 (scratch / "settings.xml").write_text(_SETTINGS)
-                (scratch / "ivy.xml").write_text(_MODULE.format(spark=spark, delta=delta))
-                _retrieve(java, scratch, Path(ivy_settings or scratch / "settings.xml").resolve())
+                (scratch / "ivy.xml").write_text(_MODULE.format(wanted=dependencies, groups=groups))
+                _retrieve(java, scratch, Path(ivy_settings or scratch / "settings.xml").resolve(), title)
                 (scratch / "jars").rename(folder)
     return sorted(folder.glob("*.jar"))
 
 
-def _retrieve(java: str, scratch: Path, settings: Path) -> None:
+def _retrieve(java: str, scratch: Path, settings: Path, title: str) -> None:
     ivy = next(Path(_find_spark_home(), "jars").glob("ivy-*.jar"))
     command = [java, "-cp", str(ivy), "org.apache.ivy.Main", "-settings", str(settings), "-ivy", "ivy.xml"]
     command += ["-cache", "cache", "-types", "jar", "-retrieve", "jars/[artifact]-[revision].[ext]"]
@@ -70,6 +92,6 @@ def _retrieve(java: str, scratch: Path, settings: Path) -> None:
                 log.info("  %s", done[1])
     if process.returncode:
         raise ProjectError(
-            "Delta's JARs could not be downloaded from Maven Central. Check the network, "
+            f"{title} could not be downloaded from Maven Central. Check the network, "
             "or name a mirror's settings as spark.jars.ivySettings under `spark` in runner.yml."
         )

@@ -1,24 +1,9 @@
-"""Spreading rows over the task slots ahead of inference. Spark sizes partitions by bytes, and text is small."""
+"""Spreading rows over the task slots ahead of a plain UDF. Spark sizes partitions by bytes, and text is small."""
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
-from udf_registry import machine
 from udf_registry.spark.catalyst import Catalyst, Plan, children, kind
 from udf_registry.spark.internals import analyzed, items
-
-_CORES_A_WORKER = 8  # Beyond this, threads wait for the Python code around the model.
-
-
-def is_local(spark: SparkSession) -> bool:
-    return str(spark.sparkContext.master).split("[")[0] == "local"
-
-
-def inference_partitions(spark: SparkSession, threaded: bool) -> int:
-    """On one machine, a `threaded` worker uses several cores, with one copy of the model and fuller batches."""
-    slots = spark.sparkContext.defaultParallelism
-    if not is_local(spark):
-        return slots
-    return min(-(-slots // _CORES_A_WORKER) if threaded else slots, machine.workers())
 
 
 def spread(frame: DataFrame, partitions: int) -> DataFrame:

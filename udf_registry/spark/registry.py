@@ -6,24 +6,15 @@ new sessions. One in `FunctionRegistry.builtin` has none of these faults. That r
 
 import json
 from collections.abc import Sequence
-from functools import cache
-from importlib import resources
 from typing import Any
 
 from pyspark.sql import SparkSession
 
-from udf_registry.spark.internals import Jvm, items
+from udf_registry.spark.internals import Jvm, compiled, items
 
 _OURS = "udf_registry"  # The class name that DESCRIBE FUNCTION shows.
-Parameter = tuple[str, str, str | int | None]  # Name, type and default, as Call.java takes them.
-
-
-@cache
-def _call_class(jvm: Any) -> Any:
-    """Compiled once a JVM: py4j would confuse two classes of one name."""
-    compiler = jvm.org.codehaus.janino.SimpleCompiler()
-    compiler.cook(resources.files(__package__).joinpath("Call.java").read_text(encoding="utf-8"))
-    return compiler.getClassLoader().loadClass("Call")
+Parameter = tuple[str, str, str | int | None, bool]  # Name, type, default and whether it is required.
+_CASTS = {"int": "int", "labels": "to_json"}
 
 
 class Registry:
@@ -40,18 +31,39 @@ class Registry:
         return bool(info.isDefined() and info.get().getClassName() != _OURS)
 
     def add(
-        self, name: str, udf: Any, parameters: Sequence[Parameter], usage: str, doc: str, languages: dict[str, str]
+        self,
+        name: str,
+        udf: Any,
+        parameters: Sequence[Parameter],
+        text: int,
+        usage: str,
+        doc: str,
+        languages: dict[str, str],
     ) -> None:
-        call = _call_class(self._jvm.root).newInstance()
-        call.init(usage, self._udf_builder(name, udf))
-        for key, kind, default in parameters:
-            call.addParameter(key, kind, self._builder("int" if kind == "int" else "string"), default)
+        call = self._call(usage, self._udf_builder(name, udf), parameters, text)
         if languages:  # As JSON, since py4j would send a dict entry by entry.
             mapper = self._jvm.root.com.fasterxml.jackson.databind.ObjectMapper()
             call.setLanguages(mapper.readValue(json.dumps(languages), self._jvm.root.java.util.HashMap().getClass()))
         if name == "translate":
             call.setNamesake(self._builder("char_translate"))
         self._publish(name, f"{usage} - {doc}", call)
+
+    def add_cosine(self, name: str, embed: str, parameters: Sequence[Parameter], usage: str, doc: str) -> None:
+        call = self._call(usage, self._builder(embed), parameters, 0)
+        call.setCombiner(self._builder("vector_cosine_similarity"))
+        self._publish(name, f"{usage} - {doc}", call)
+
+    def share(self, name: str, session: Any) -> None:
+        """Gives the function as it is now to a JVM session that began earlier."""
+        info = self._builtin.lookupFunction(self._id(name)).get()
+        session.sessionState().functionRegistry().registerFunction(self._id(name), info, self._builder(name))
+
+    def _call(self, usage: str, builder: Any, parameters: Sequence[Parameter], text: int) -> Any:
+        call = compiled(self._jvm.root, "udf_registry.spark", "Call").newInstance()
+        call.init(usage, builder, text)
+        for key, kind, default, required in parameters:
+            call.addParameter(key, kind, self._builder(_CASTS.get(kind, "string")), default, required)
+        return call
 
     def _udf_builder(self, name: str, udf: Any) -> Any:
         """What `spark.udf.register` would put in the session's registry."""

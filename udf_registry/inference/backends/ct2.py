@@ -7,14 +7,17 @@ import ctranslate2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from udf_registry.inference.backends import Logits
+from udf_registry.inference.backends import Logits, Padded, pool_tokens
 from udf_registry.inference.backends.heads import Head
 from udf_registry.inference.cores import CORES
+from udf_registry.inference.manifest import Manifest
 from udf_registry.inference.spec import Decoding, ModelSpec
 
 
 class CTranslate2Backend:
-    def __init__(self, folder: Path, spec: ModelSpec) -> None:
+    def __init__(self, folder: Path, spec: ModelSpec, manifest: Manifest) -> None:
+        self.device, self.precision = "cpu", str(spec.precision)
+        self._kind, self._manifest = spec.kind, manifest
         engine = ctranslate2.Translator if spec.kind == "seq2seq" else ctranslate2.Encoder
         # One thread a batch and several batches at once scales better than several threads in one batch.
         self._engine = engine(str(folder / "weights"), inter_threads=CORES.total, intra_threads=1)
@@ -22,16 +25,25 @@ class CTranslate2Backend:
             self._tokens = json.loads((folder / "weights" / "shared_vocabulary.json").read_text(encoding="utf-8"))
             self._ids = {token: index for index, token in enumerate(self._tokens)}
         else:
-            head = Head(folder)
-            self._head = head.per_token if spec.kind == "tokens" else head.per_sequence
+            self._head = Head(folder)
             threadpool_limits(1, "blas")  # Its own threads would spin on the cores that the lanes need.
+
+    def ready(self) -> None:
+        """The cores are shared out by `lanes`."""
 
     def lanes(self) -> int:
         return CORES.share()
 
     def logits(self, batch: list[list[int]]) -> list[Logits]:
-        states = np.asarray(self._engine.forward_batch(batch).last_hidden_state)  # [batch, longest, hidden]
-        return self._head(states, [len(ids) for ids in batch])
+        padded, lengths, types = Padded.of(batch), list(map(len, batch)), None
+        if self._manifest.segments:
+            rows = padded.segments(self._manifest.between[0]).tolist()
+            types = [row[:length] for row, length in zip(rows, lengths, strict=True)]
+        # [batch, longest, hidden]
+        states = np.asarray(self._engine.forward_batch(batch, token_type_ids=types).last_hidden_state)
+        if self._kind == "vector":
+            return list(pool_tokens(states, padded.mask, self._manifest.pooling).astype(np.float32))
+        return (self._head.per_sequence if self._kind == "sequence" else self._head.per_token)(states, lengths)
 
     def generate(self, batch: list[list[int]], decoding: Decoding) -> list[list[int]]:
         first = decoding.first_token

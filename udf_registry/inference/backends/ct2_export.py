@@ -47,6 +47,8 @@ def convert(model: Any, tokenizer: Any, spec: ModelSpec, folder: Path) -> None:
         _take_head(model, spec.kind, folder)
         if model.config.model_type != "xlm-roberta":  # For that family alone, the converter wants the whole model.
             model = model.base_model
+        elif spec.kind == "vector":
+            model = _XlmRoberta(model)
         if (
             model.config.model_type == "bert" and model.pooler is None
         ):  # The converter insists on one. Nothing reads it.
@@ -68,10 +70,19 @@ def convert(model: Any, tokenizer: Any, spec: ModelSpec, folder: Path) -> None:
     Converter(model.name_or_path).convert(str(folder / "weights"), quantization=quantization)
 
 
+class _XlmRoberta(torch.nn.Module):  # type: ignore[misc]
+    """A bare encoder in the shape of a whole model."""
+
+    def __init__(self, encoder: Any) -> None:
+        super().__init__()
+        self.roberta, self.config, self.name_or_path = encoder, encoder.config, encoder.name_or_path
+
+
 def _take_head(model: Any, kind: Kind, folder: Path) -> None:
     """Writes what heads.py runs. For a classifier that includes the last layer, which leaves the model."""
     config, family = model.config, _ENCODERS[model.config.model_type]
-    modules = {"out": model.get_submodule("classifier" if kind == "tokens" else family.out)}
+    out = {"tokens": "classifier", "spans": "qa_outputs", "sequence": family.out}.get(kind)
+    modules = {"out": model.get_submodule(out)} if out else {}
     if kind == "sequence":
         last = model.base_model.get_submodule(family.layers).pop(-1)
         config.num_hidden_layers -= 1

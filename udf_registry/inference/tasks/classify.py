@@ -8,23 +8,17 @@ from scipy.special import expit, softmax
 
 from udf_registry.inference.defaults import choose_model
 from udf_registry.inference.model import load
+from udf_registry.inference.pooling import Pieces
 from udf_registry.inference.rows import Row
 from udf_registry.inference.spec import Checkpoint, TaskSpec
-from udf_registry.inference.windows import windows
 
 
 def classify(spec: TaskSpec, rows: list[Row]) -> list[dict[str, Any]]:
     model = load(spec.model)
     manifest = model.manifest
-    texts = model.tokenizer.encode([row[0] for row in rows])
-    pieces = [(row, ids[w.start : w.end]) for row, ids in enumerate(texts) for w in windows(len(ids), manifest.room)]
-    logits = np.stack(model.logits([model.wrap(ids) for _, ids in pieces]))
-    scores = expit(logits) if manifest.independent_labels else softmax(logits, axis=-1)
-    owners = np.array([row for row, _ in pieces])
-    weights = np.array([max(1, len(ids)) for _, ids in pieces])
-    pooled = np.zeros((len(rows), scores.shape[1]))
-    np.add.at(pooled, owners, scores * weights[:, None])
-    pooled /= np.bincount(owners, weights)[:, None]
+    pieces = Pieces.of(model.tokenizer.encode([row[0] for row in rows]), manifest.room)
+    logits = np.stack(model.logits([model.wrap(ids) for ids in pieces.ids]))
+    pooled = pieces.pool(expit(logits) if manifest.independent_labels else softmax(logits, axis=-1))
     best = zip(pooled.argmax(axis=1).tolist(), pooled.max(axis=1).tolist(), strict=True)
     return [{"label": manifest.labels[label], "score": score} for label, score in best]
 

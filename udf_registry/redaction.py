@@ -1,0 +1,32 @@
+"""Secret environment variables, and keeping their values out of all that is shown or written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+PREFIX = "DBT_ENV_SECRET"
+PASSWORD = "RUNNER_PASSWORD"
+
+
+@cache
+def _values() -> list[str]:
+    found = (value for name, value in os.environ.items() if name.startswith(PREFIX) and value.strip())
+    return sorted(found, key=len, reverse=True)
+
+
+def scrub(text: str) -> str:
+    for value in _values():
+        text = text.replace(value, "*****")
+    return text
+
+
+@contextmanager
+def withheld() -> Iterator[None]:
+    """A process started within the block inherits no secret. Spark would give it to any SQL, as ${env:NAME}."""
+    _values()
+    secrets = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(PREFIX) or name == PASSWORD}
+    try:
+        yield
+    finally:
+        os.environ.update(secrets)

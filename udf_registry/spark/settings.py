@@ -1,0 +1,63 @@
+"""The settings that Spark starts with: ours, and over them the user's."""
+
+import os
+import re
+from pathlib import Path
+
+from udf_registry import machine, redaction
+from udf_registry.config import Config, is_local
+
+GPUS = "spark.executor.resource.gpu.amount"
+_METASTORE_KEYS = ("hive.metastore.uris", "javax.jdo.option.ConnectionURL")
+# A command is short and shares its cores with inference. So the optimizing compiler is kept for code that handles
+# many rows, and the collector has no concurrent threads.
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC -XX:InitialRAMPercentage=5 -XX:Tier4InvocationThreshold=100000 "
+    "-XX:Tier4MinInvocationThreshold=10000 -XX:Tier4CompileThreshold=150000 -XX:Tier4BackEdgeThreshold=150000"
+)
+
+
+def spark_settings(config: Config, jars: list[Path]) -> dict[str, str]:
+    has_metastore = any(key.endswith(_METASTORE_KEYS) for key in config.spark)
+    settings = {
+        "spark.app.name": "udf-registry",
+        "spark.master": f"local[{machine.cores()}]",
+        "spark.driver.memory": f"{min(max(machine.memory() // 2**20 // 8, 1024), 8192)}m",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.catalogImplementation": "hive" if has_metastore else "in-memory",
+        "spark.sql.warehouse.dir": config.storage,
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.sql.sources.default": "delta",
+        "spark.sql.artifact.isolation.enabled": "false",  # Or else each session would get workers of its own.
+        "spark.python.daemon.module": "udf_registry.spark.daemon",
+        "spark.python.unix.domain.socket.enabled": "false",
+        "spark.databricks.delta.snapshotPartitions": "1" if is_local(config.master) else "2",
+    }
+    if not any(key.endswith("JavaOptions") for key in config.spark):
+        settings["spark.driver.defaultJavaOptions"] = _JAVA_OPTIONS
+    lists = {  # A user's entries are added to ours.
+        "spark.sql.extensions": (",", ["io.delta.sql.DeltaSparkSessionExtension"]),
+        "spark.driver.extraClassPath": (os.pathsep, [str(jar) for jar in jars]),
+    }
+    if is_local(config.master) or re.match(r"local-cluster|spark://(localhost|127\.0\.0\.1):", config.master):
+        settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+    if is_local(config.master):  # On one machine, the default of 200 more than doubles the time of a small statement.
+        settings["spark.sql.shuffle.partitions"] = str(machine.cores())
+        settings["spark.sql.sources.parallelPartitionDiscovery.parallelism"] = str(machine.cores())  # For VACUUM.
+    else:
+        lists["spark.jars"] = (",", [jar.as_uri() for jar in jars])
+        for name, value in machine.cache_environment(config.model_cache).items():
+            settings[f"spark.executorEnv.{name}"] = value
+    if secret := [re.escape(key) for key, value in config.spark.items() if redaction.scrub(value) != value]:
+        settings["spark.redaction.regex"] = "|".join(["(?i)secret|password|token|access[.]?key", *secret])
+    settings |= config.spark
+    for key, (separator, ours) in lists.items():
+        settings[key] = separator.join(filter(None, [*ours, config.spark.get(key)]))
+    return settings
+
+
+def for_the_launcher(settings: dict[str, str]) -> dict[str, str]:
+    """Those that the JVM needs in order to start. They show in the process list, so the rest follow by socket."""
+    early = ("spark.driver.", "spark.master", "spark.jars", "spark.submit.", "spark.kerberos.", "spark.app.name")
+    return {key: value for key, value in settings.items() if key.startswith(early)}
