@@ -1,0 +1,1 @@
+"""Spark's Thrift server, with the functions, the tables and a password."""
