@@ -1,0 +1,1 @@
+"""The project and its last run as one HTML file."""
