@@ -6,14 +6,20 @@ from pathlib import Path
 
 import click
 
-from benchmarks import cache, functions
+from benchmarks import builds, functions, interfaces, projects, server, training
 from benchmarks.workloads import WORKLOADS
 from udf_registry import machine
 
 BENCHMARKS = {name: partial(functions.compare, name) for name in WORKLOADS} | {
     "articles": functions.articles,
-    "cold": cache.cold,
-    "cached": cache.warm,
+    "cold": builds.cold,
+    "cached": builds.warm,
+    "scaling": builds.scaling,
+    "interfaces": interfaces.compare,
+    "dbt": projects.beside_dbt,
+    "compile": projects.compiling,
+    "server": server.load,
+    "training": training.train,
 }
 
 

@@ -7,11 +7,13 @@ from typing import Any
 
 from benchmarks import peers
 from benchmarks.measuring import timed
+from benchmarks.workloads import WORKLOADS
 from udf_registry import machine
 from udf_registry.config import load_config
 from udf_registry.functions.declarations import TASKS
-from udf_registry.functions.function import run_task
 from udf_registry.functions.models import Models
+from udf_registry.inference.rows import Row
+from udf_registry.inference.standalone import run_task
 
 
 @dataclass(frozen=True)
@@ -26,49 +28,54 @@ def project(folder: str, function: str, precision: str = "auto") -> Path:
     return Path(folder)
 
 
-def engine(function: str, texts: list[str], warm_up: list[str], precision: str = "auto") -> Run:
+def engine(function: str, rows: list[Row], warm_up: list[Row], precision: str = "auto") -> Run:
     with tempfile.TemporaryDirectory() as folder:
         spec = Models(load_config(project(folder, function, precision))).resolve(function).spec
-    defaults = tuple(each.default for each in TASKS[function].parameters[1:] if each.default is not None)
-    run_task(function, spec, [(text, *defaults) for text in warm_up])
-    outputs, seconds = timed(lambda: run_task(function, spec, [(text, *defaults) for text in texts]))
+    run_task(TASKS[function].code, spec, warm_up)
+    outputs, seconds = timed(lambda: run_task(TASKS[function].code, spec, rows))
     return Run(list(outputs), seconds)
 
 
-def ours(function: str, texts: list[str], warm_up: list[str]) -> Run:
+def ours(function: str, rows: list[Row], warm_up: list[Row]) -> Run:
     from udf_registry.bootstrap import Workspace
 
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(load_config(project(folder, function)))
         workspace.library.prepare([function])
-        _select(workspace.spark, function, warm_up)
-        return _select(workspace.spark, function, texts)
+        call = WORKLOADS[function].call.format(function)
+        _select(workspace.spark, call, warm_up)
+        return _select(workspace.spark, call, rows)
 
 
-def peer(function: str, texts: list[str], tuning: list[str], batch_sizes: tuple[int, ...]) -> Run:
+def peer(
+    function: str, rows: list[Row], tuning: list[Row], batch_sizes: tuple[int, ...], plain_rows: int
+) -> tuple[Run, Run]:
+    """The plain UDF on the first few rows, and the expert's on all."""
     from udf_registry.spark.start import start_spark
 
     with tempfile.TemporaryDirectory() as folder:
         spark = start_spark(load_config(folder))
 
-        def run(rows: list[str], batch_size: int) -> Run:
+        def run(some: list[Row], batch_size: int) -> Run:
             spark.udf.register("peer", peers.make_udf(function, batch_size))
-            return _select(spark, "peer", rows)
+            return _select(spark, "peer(text, second)", some)
 
-        run([text[:200] for text in tuning[: machine.cores()]], 1)
-        trials = {size: run(tuning, size).seconds for size in batch_sizes} if len(batch_sizes) > 1 else {}
-        best = min(batch_sizes, key=lambda size: trials.get(size, 0))
-        done = run(texts, best)
+        run([(row[0][:200], *row[1:]) for row in tuning[: machine.cores()]], 1)
+        trials = {size: run(tuning, size).seconds for size in batch_sizes}
+        best = min(trials, key=trials.__getitem__)
+        plain, expert = run(rows[:plain_rows], 1), run(rows, best)
     rates = ", ".join(f"{size}: {len(tuning) / seconds:.3g}" for size, seconds in trials.items())
-    return Run(done.outputs, done.seconds, f"batch {best}" + (f" (tuning, rows/s at {rates})" if trials else ""))
+    return plain, Run(expert.outputs, expert.seconds, f"batch {best} (tuning, rows/s at {rates})")
 
 
-def _select(spark: Any, function: str, texts: list[str]) -> Run:
+def _select(spark: Any, call: str, rows: list[Row]) -> Run:
     """Everyone gets the same partitions: one a core, dealt by length so that they end together."""
-    rows = sorted(enumerate(texts), key=lambda row: len(row[1]))
-    dealt = [rows[index :: machine.cores()] for index in range(machine.cores())]
+    numbered = sorted(
+        ((index, row[0], str(row[-1]) * (len(row) > 1)) for index, row in enumerate(rows)), key=lambda row: len(row[1])
+    )
+    dealt = [numbered[index :: machine.cores()] for index in range(machine.cores())]
     partitions = spark.sparkContext.parallelize(dealt, len(dealt)).flatMap(iter)
-    frame = spark.createDataFrame(partitions, "id int, text string").localCheckpoint()
+    frame = spark.createDataFrame(partitions, "id int, text string, second string").localCheckpoint()
     frame.createOrReplaceTempView("texts")
-    found, seconds = timed(lambda: spark.sql(f"select id, {function}(text) as result from texts").collect())
-    return Run([row.asDict(recursive=True)["result"] for row in sorted(found, key=lambda row: row.id)], seconds)
+    found, seconds = timed(lambda: spark.sql(f"select id, {call} as result from texts").toArrow())
+    return Run(found.sort_by("id")["result"].to_pylist(), seconds)

@@ -1,12 +1,12 @@
 """Each function through SQL, beside two transformers UDFs and our engine with no Spark."""
 
+import math
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
 
 from benchmarks import contenders
 from benchmarks.measuring import isolated
-from benchmarks.workloads import WORKLOADS, chrf, read
+from benchmarks.workloads import WORKLOADS, chrf, read, same
 from udf_registry import machine
 from udf_registry.inference.segmenting import sentences
 from udf_registry.inference.tasks.summarize import trim
@@ -15,20 +15,22 @@ from udf_registry.inference.tasks.summarize import trim
 def compare(function: str, data: Path, scale: float) -> None:
     workload = WORKLOADS[function]
     records, spare = workload.sample(data, scale)
-    texts, tuning = ([record[workload.field] for record in each] for each in (records, spare))
+    texts, tuning = ([workload.row(record) for record in each] for each in (records, spare))
     warm_up = tuning[: max(machine.cores(), len(tuning) // 8)]
-    jobs: dict[str, tuple[Any, ...]] = {
-        "plain UDF": (contenders.peer, function, texts[: workload.plain_rows], tuning, (1,)),
-        "expert's UDF": (contenders.peer, function, texts, tuning, workload.batch_sizes),
-        "udf-registry, SQL": (contenders.ours, function, texts, warm_up),
-        "engine, no Spark": (contenders.engine, function, texts, warm_up),
+    (plain, expert), peak = isolated(
+        contenders.peer, function, texts, tuning, workload.batch_sizes, workload.plain_rows
+    )
+    measured = {
+        "plain UDF": (plain, math.nan),
+        "expert's UDF": (expert, peak),
+        "udf-registry, SQL": isolated(contenders.ours, function, texts, warm_up),
+        "engine, no Spark": isolated(contenders.engine, function, texts, warm_up),
     }
     if function != "summarize":  # At full precision, summarize runs transformers' own `generate`, as the expert does.
-        jobs["engine, full precision"] = (contenders.engine, function, texts, warm_up, "full")
+        measured["engine, full precision"] = isolated(contenders.engine, function, texts, warm_up, "full")
     print(f"\n{function}\n{'':24}{'rows':>6}{'rows/s':>9}{'peak GB':>9}{workload.measure:>11}")
     runs = {}
-    for name, job in jobs.items():
-        run, peak = isolated(*job)
+    for name, (run, peak) in measured.items():
         runs[name] = run
         rows = len(run.outputs)
         # The peers' summaries are cut to whole sentences and 80 words as ours are, so that ROUGE is comparable.
@@ -40,15 +42,10 @@ def compare(function: str, data: Path, scale: float) -> None:
     print(f"SQL runs at {lead:.2f}x the expert's UDF and {share:.0%} of the engine.")
     if full := runs.get("engine, full precision"):
         triples = zip(texts, full.outputs, expert.outputs, strict=True)
-        same = [_essence(ours) == _essence(theirs) for text, ours, theirs in triples if len(sentences(text)) == 1]
-        print(f"At full precision, {sum(same)} of {len(same)} single-sentence rows match transformers.", flush=True)
-
-
-def _essence(result: Any) -> Any:
-    """A result without its scores, which differ by rounding."""
-    if isinstance(result, list):
-        return [(entity["entity_group"], entity["start"], entity["end"]) for entity in result]
-    return result["label"] if isinstance(result, dict) else result
+        alike = [
+            same(ours, theirs) for row, ours, theirs in triples if function == "answer" or len(sentences(row[0])) == 1
+        ]
+        print(f"At full precision, {sum(alike)} of {len(alike)} short rows match the peer.", flush=True)
 
 
 def articles(data: Path, scale: float) -> None:
@@ -59,7 +56,8 @@ def articles(data: Path, scale: float) -> None:
     texts = [" ".join(record["en"] for record in document) for document in documents]
     references = [{"fr": " ".join(record["fr"] for record in document)} for document in documents]
     # One call, in which a sentence that both forms share is translated once.
-    outputs = iter(isolated(contenders.engine, "translate", texts + lines, lines[:1])[0].outputs)
+    rows = [(text, "fr") for text in texts + lines]
+    outputs = iter(isolated(contenders.engine, "translate", rows, rows[-1:])[0].outputs)
     whole = list(islice(outputs, len(texts)))
     joined = [" ".join(islice(outputs, len(document))) for document in documents]
     print(

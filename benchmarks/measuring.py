@@ -5,9 +5,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
+
+from tests.helpers import runner
 
 R = TypeVar("R")
 
@@ -36,3 +39,11 @@ def _is_jvm(process: psutil.Process) -> bool:
 def timed(job: Callable[[], R]) -> tuple[R, float]:
     start = time.perf_counter()
     return job(), time.perf_counter() - start
+
+
+def command(root: Path, *arguments: str) -> float:
+    """The seconds that `runner` takes, from start to exit."""
+    done, seconds = timed(lambda: runner(root, *arguments))
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return seconds

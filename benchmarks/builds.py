@@ -1,9 +1,6 @@
-"""Whole `runner build` commands, from start to exit: on a cold cache, and on a full one."""
+"""Whole `runner build` commands, from start to exit: on a cold cache, on a full one, and on more executors and rows."""
 
 import json
-import random
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,15 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import contenders
-from benchmarks.measuring import isolated, timed
-from benchmarks.workloads import read
+from benchmarks.measuring import command, isolated
+from benchmarks.workloads import short_texts
 
 _WORK_SECONDS = 300
-
-
-def _command(root: Path, *arguments: str) -> float:
-    command = [str(Path(sys.executable).with_name("runner")), *arguments, "--project-dir", str(root)]
-    return timed(lambda: subprocess.run(command, check=True, capture_output=True))[1]
+_WARM_UP = [("Warm up.",)]
 
 
 def _build(root: Path, columns: str) -> tuple[float, float, list[dict]]:
@@ -28,27 +21,41 @@ def _build(root: Path, columns: str) -> tuple[float, float, list[dict]]:
     (root / "sql/m.sql").write_text(
         f"{{{{ config(materialized='table') }}}} select id, {columns} from parquet.`{root}/in`"
     )
-    seconds, peak = isolated(_command, root, "build")
+    seconds, peak = isolated(command, root, "build")
     return seconds, peak, json.loads((root / "target/run_results.json").read_text())["results"][0]["inference"]
 
 
 def cold(data: Path, scale: float) -> None:
     """About five minutes of ner on distinct rows, beside the engine on the same rows."""
-    texts = [record["en"] for record in read(data / "ntrex_en_fr.jsonl")]
-    for file, field in (("xquad_en.jsonl", "question"), ("sms_spam.jsonl", "text"), ("uner_pud.jsonl", "text")):
-        texts += [record[field] for record in read(data / file)]
-    texts = list(dict.fromkeys(texts))
-    random.Random(0).shuffle(texts)
-    trial = isolated(contenders.engine, "ner", texts[:300], texts[-4:])[0]
+    texts = short_texts(data, 300)
+    trial = isolated(contenders.engine, "ner", [(text,) for text in texts[:300]], _WARM_UP)[0]
     rows = int(_WORK_SECONDS * scale * 300 / trial.seconds)
-    texts = [texts[index % len(texts)] + f" {index // len(texts) or ''}".rstrip() for index in range(rows)]
-    engine = isolated(contenders.engine, "ner", texts, ["Warm up."])[0].seconds
+    texts = short_texts(data, rows)
+    engine = isolated(contenders.engine, "ner", [(text,) for text in texts], _WARM_UP)[0].seconds
     with tempfile.TemporaryDirectory() as folder:
         pq.write_table(pa.table({"id": range(rows), "text": texts}), f"{folder}/in")
         seconds, peak, (inference,) = _build(Path(folder), "ner(text) as entities")
     print(f"\nCold build of ner: {inference['inferred']:,} of {rows:,} rows inferred, peak {peak:.1f} GB.")
     print(f"{seconds:.0f} s, {inference['seconds']:.0f} s of it in the model. The engine alone: {engine:.0f} s.")
     print(f"The build runs at {engine / seconds:.0%} of the engine's rate.", flush=True)
+
+
+def scaling(data: Path, scale: float) -> None:
+    """Whether a second executor doubles the rate, and whether memory grows with the rows."""
+    print(
+        f"\n{'master':24}{'function':>10}{'rows':>8}{'build, s':>10}{'inferring, s':>14}{'peak GB':>9}{'worker MB':>11}"
+    )
+    two, one = "local-cluster[2,1,2048]", "local-cluster[1,1,2048]"
+    cases = [(one, "ner", 1200), (two, "ner", 1200), ("local[*]", "embed", 4000), ("local[*]", "embed", 40000)]
+    for master, function, rows in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            texts = short_texts(data, int(rows * scale))
+            pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), f"{folder}/in")
+            spark = {"spark.master": master, "spark.executor.cores": 1}
+            Path(folder, "runner.yml").write_text(json.dumps({"spark": spark}))
+            seconds, peak, (inference,) = _build(Path(folder), f"{function}(text) as result")
+        figures = f"{seconds:10.0f}{inference['seconds']:14.1f}{peak:9.1f}{inference['peak_memory_mb']:11}"
+        print(f"{master:24}{function:>10}{len(texts):8}{figures}", flush=True)
 
 
 def _fill(root: Path, rows: int) -> None:
@@ -67,7 +74,7 @@ def _fill(root: Path, rows: int) -> None:
         key_of([sf.col("text"), sf.lit("fr")]).alias("key"), sf.reverse("text").alias("result")
     )
     model = workspace.models.resolve("translate")
-    Cache(workspace.config.warehouse).shelf(model.fingerprint).append(results, model)
+    Cache.of(workspace).shelf(model.fingerprint).append(results, model)
 
 
 def warm(data: Path, scale: float) -> None:
