@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 DBT := .venv/dbt/bin/dbt
 
-.PHONY: build test lint install constraints
+.PHONY: build test lint docs install constraints
 
 build: $(READY)
 	@$(BIN)/runner build
@@ -16,6 +16,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(READY)
+	$(BIN)/python docs/generate.py
 
 install: $(READY)
 

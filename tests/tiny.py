@@ -60,6 +60,7 @@ def encoder(folder, family, kind, seed=0):
         pad_token_id=1,
         initializer_range=0.4,
         id2label=dict(enumerate(labels)),
+        label2id={label: index for index, label in enumerate(labels)},
         **sizes,
     )
     classes = {"tokens": tf.AutoModelForTokenClassification, "spans": tf.AutoModelForQuestionAnswering}

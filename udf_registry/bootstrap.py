@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from udf_registry import machine
@@ -19,6 +21,7 @@ from udf_registry.functions.library import Library
 from udf_registry.functions.models import Models
 from udf_registry.packaging import package_zip
 from udf_registry.spark import cluster
+from udf_registry.spark.errors import explain
 from udf_registry.spark.start import start_spark
 from udf_registry.spark.storage import open_place
 
@@ -76,7 +79,10 @@ class Workspace:
         self.config, self.models = config, models or Models(config)
         self.spark = start_spark(config)
         self.library = Library(self.spark, self.models, remembers=serving)
-        self.warehouse = Warehouse(self.spark, config, managed)
+        try:
+            self.warehouse = Warehouse(self.spark, config, managed)
+        except (PySparkException, Py4JJavaError) as error:
+            raise ProjectError(f"the warehouse or its metastore cannot be opened: {explain(error)}") from error
         if not cluster.is_one_machine(self.spark):  # For the planner's intermediate rows.
             self.spark.sparkContext.setCheckpointDir((self.warehouse.store.place / "cache/.pins").path)
             folder = str(self.spark.sparkContext.getCheckpointDir()).removeprefix("file:")

@@ -1,6 +1,7 @@
 """Reading users' text files, and writing ours so that a reader never sees half of one."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Any, TypeVar
@@ -81,6 +82,8 @@ def parse_yaml(text: str, label: object) -> Any:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         at = text[error.problem_mark.index :][:1] if error.problem_mark else ""
         cause = "indent with spaces, not tabs" if at == "\t" else error.problem
+        if odd := re.search(r"(^ *|:|-)\xa0", text, re.MULTILINE):
+            cause = f"{cause}; line {text.count(chr(10), 0, odd.end()) + 1} has a no-break space"
         raise ProjectError(f"{line}not valid YAML: {cause}", label) from None
     except yaml.YAMLError as error:
         raise ProjectError(f"not valid YAML: {error}", label) from None

@@ -136,8 +136,8 @@ def test_a_checkpoint_for_another_task_is_refused(checkpoint):
 
 
 def test_a_conversion_is_whole_after_a_kill_and_a_race(checkpoint, tiny_cache):
-    model = spec(checkpoint("bert", "tokens", seed=5), "tokens")
-    left_behind = tiny_cache / "models" / f"{model.checkpoint.version}-tokens-full-1.draft"
+    model = spec(checkpoint("bert", "tokens", seed=5), "tokens", precision="int8")
+    left_behind = tiny_cache / "models" / f"{model.checkpoint.version}-tokens-int8-2.draft"
     (left_behind / "weights").mkdir(parents=True)
     (left_behind / "weights" / "model.bin").write_text("half")
     with ThreadPoolExecutor(2) as pool:

@@ -6,19 +6,20 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import urllib.request
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pyspark
 import pytest
+from pyarrow.fs import S3FileSystem
 
-from tests.helpers import ROOT, RUNNER, eventually, free_port, program, query, results, runner, running, write
+from tests.helpers import ROOT, RUNNER, eventually, free_port, listens, program, query, results, runner, running, write
 from tests.spark.conftest import Echo
 
 SPARK = Path(pyspark.__file__).parent
-ROWS = 240
+ROWS, SECRET = 240, "only-for-this-test"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 FILES = {
     "sql/texts.sql": f"select id, concat('the lid was cracked, order ', id) as body from range({ROWS})",
     "sql/m.sql": """{{ config(materialized='incremental', unique_key='id') }}
@@ -79,24 +80,19 @@ def postgres():
 
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
-    weed, folder, port = program("weed", ROOT / ".venv/programs/bin"), tmp_path_factory.mktemp("s3"), free_port()
-    command = [weed, "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", f"-s3.port={port}"]
-    command += [f"-{part}.port{kind}={free_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
-    command += [
-        f"-s3.port.grpc={free_port()}",
-        "-master.volumeSizeLimitMB=64",
-        "-volume.max=40",
-        "-master.telemetry=false",
-        "-s3.port.iceberg=0",
-    ]
-    url = f"http://127.0.0.1:{port}"
-
-    def made():
-        with suppress(OSError):
-            return urllib.request.urlopen(urllib.request.Request(f"{url}/lake", method="PUT"))
-
-    with running(command, port, folder / "log"):
-        eventually(made)
+    weed, folder = program("weed", ROOT / ".venv/programs/bin"), tmp_path_factory.mktemp("s3")
+    # Each part also takes the port 10,000 above its own.
+    free = (port for port in range(21000, 22000) if not listens(port) and not listens(port + 10000))
+    ports = {part: next(free) for part in ("master", "volume", "filer", "s3")}
+    command = [weed, "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.port.iceberg=0"]
+    command += ["-master.volumeSizeLimitMB=64", "-volume.max=40", "-master.telemetry=false"]
+    command += [f"-{part}.port={port}" for part, port in ports.items()]
+    url = f"http://127.0.0.1:{ports['s3']}"
+    with running(command, ports["s3"], folder / "log", AWS_ACCESS_KEY_ID="tester", AWS_SECRET_ACCESS_KEY=SECRET):
+        client = S3FileSystem(
+            access_key="tester", secret_key=SECRET, region="local", endpoint_override=url, allow_bucket_creation=True
+        )
+        client.create_dir("lake")
         yield url
 
 
@@ -104,7 +100,7 @@ def test_a_project_runs_unchanged_and_outlives_an_executor(cluster, postgres, s3
     echo = Echo(tmp_path / "echo", pause=0.04)
     own = shutil.copytree(checkpoint("bert", "tokens"), tmp_path / "own")
     hadoop = {"fs.s3a.endpoint": s3, "fs.s3a.path.style.access": True, "fs.s3a.endpoint.region": "local"}
-    hadoop |= {"fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.AnonymousAWSCredentialsProvider"}
+    hadoop |= {"fs.s3a.access.key": "tester", "fs.s3a.secret.key": SECRET}
     hadoop |= {"javax.jdo.option.ConnectionURL": f"jdbc:postgresql://127.0.0.1:{postgres}/postgres?user=hive"}
     hadoop |= {
         "javax.jdo.option.ConnectionDriverName": "org.postgresql.Driver",
@@ -129,7 +125,7 @@ def test_a_project_runs_unchanged_and_outlives_an_executor(cluster, postgres, s3
         hidden = {folder: folder.rename(f"{folder}-hidden") for folder in (own, echo.folder)}
         (executor,) = (each for each in cluster.workers[0].children() if each.name() == "java")
         executor.kill()
-        assert build.wait(400) == 0, build.stderr.read()
+        assert build.wait(300) == 0, build.stderr.read()
     assert set(echo.events("gpu")) == {"0", "1"}
     assert "Lost executor" in (root / "target/runner.log").read_text()
     assert not list(root.glob("warehouse/**/*.parquet"))

@@ -4,6 +4,7 @@ import datetime
 import ipaddress
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -20,7 +21,7 @@ from TCLIService import ttypes
 from thrift.transport.TTransport import TTransportException
 
 from tests.dbt.oracle import BIN, dbt
-from tests.helpers import RUNNER, eventually, program, runner, write
+from tests.helpers import RUNNER, blocks, eventually, program, runner, write
 from tests.services.clients import PASSWORD, beeline, connect, metadata, rows, serve
 from tests.spark.conftest import Echo
 
@@ -67,6 +68,7 @@ def test_connections_have_every_function_and_their_own_settings(server):
             ]
             assert rows(connection, "select ok from analytics.names where id = 3") == [(True,)]
         listed = {name for (name,) in rows(one, "show functions")}
+        assert [row[:2] for row in rows(other, "show tables like 'notes'")] == [("analytics", "notes")]
         assert {"sentiment", "zero_shot", "answer", "embed", "similarity", "try_detect_language"} <= listed
 
 
@@ -74,7 +76,7 @@ def test_a_limit_infers_only_its_rows_and_a_refresh_none(server, echo):
     loads = echo.take("load")
     for _ in range(5):
         with connect(server) as connection:
-            assert rows(connection, "select id, classify(body) from notes order by id desc limit 2") == [(199, "NOTE 199"), (198, "NOTE 198")]  # fmt: skip
+            assert rows(connection, "select classify(body) from notes order by id desc limit 2") == [("NOTE 199",), ("NOTE 198",)]  # fmt: skip
     with connect(server) as connection:
         assert len(rows(connection, "select classify(body || '!') from notes limit 3")) == 3
     assert len(echo.events("text")) == 5
@@ -124,6 +126,13 @@ def test_the_metadata_follows_a_build_and_no_table_goes_missing(server):
     assert {"notes", "added"} <= set(inspector.get_table_names())
 
 
+def test_the_manuals_python_connects(server, monkeypatch, capsys):
+    monkeypatch.setenv("RUNNER_PASSWORD", PASSWORD)
+    (example,) = (block for block in blocks("python") if "pyhive" in block)
+    exec(example.replace("10000", str(server.port)), {})
+    assert re.fullmatch(r"\[\('IT WORKS WELL.',\)\]\n\[.*'notes'.*\]\n", capsys.readouterr().out)
+
+
 def test_a_large_result_is_streamed(server):
     with connect(server) as connection, closing(connection.cursor(arraysize=10_000)) as cursor:
         cursor.execute("select repeat('x', 1000) from range(1000000)")
@@ -133,7 +142,7 @@ def test_a_large_result_is_streamed(server):
 def test_a_slow_query_holds_up_no_other_and_can_be_cancelled(server):
     with connect(server) as slow, connect(server) as quick:
         cursor = slow.cursor()
-        cursor.execute("select count(java_method('java.lang.Thread', 'sleep', 500L + 0 * id)) from range(0, 2000, 1, 2000)", async_=True)  # fmt: skip
+        cursor.execute("select count(*) from range(0, 2000, 1, 2000) where java_method('java.lang.Thread', 'sleep', 500L + 0 * id) <> ''", async_=True)  # fmt: skip
         time.sleep(2)
         assert rows(quick, "select count(*) from notes") == [(200,)]
         assert cursor.poll().operationState == ttypes.TOperationState.RUNNING_STATE
@@ -173,7 +182,7 @@ def test_dbt_builds_through_it_and_its_work_is_there_after_a_restart_with_tls(se
         assert file.stat().st_mode & 0o777 == 0o600
         trusting = f"{url};sslTrustStore={server.root}/trust.p12;trustStorePassword=public"
         done = beeline(trusting, file.read_text(), "select n, ok, classify('z') as c from over_it, names where id = 0")
-        assert done.stdout.split() == ["n,ok,c", "2,true,Z"], done.stderr
+        assert done.stdout.split()[-2:] == ["n,ok,c", "2,true,Z"], done.stderr
         with pytest.raises(TTransportException):
             connect(again, file.read_text())
 

@@ -52,10 +52,25 @@ def test_a_secret_reaches_spark_but_no_sql_log_or_target(tmp_path):
     table = "{{ config(materialized='table') }} "
     write(tmp_path, {
         "runner.yml": settings,
-        "sql/a.sql": table + "select raise_error('${spark.hadoop.my.login} ${env:DBT_ENV_SECRET_KEY}') as x",
+        "sql/a.sql": table + "select int('${spark.hadoop.my.login} ${env:DBT_ENV_SECRET_KEY}') as x",
     })  # fmt: skip
     done = runner(tmp_path, "build", "--debug", DBT_ENV_SECRET_KEY=secret)
     assert "***** " in results(tmp_path)["a"]["message"]
     assert "***** *****" not in results(tmp_path)["a"]["message"]
     written = [path.read_text() for path in (tmp_path / "target").rglob("*") if path.is_file()]
     assert not any(secret in text for text in (done.stdout, done.stderr, *written))
+
+
+def test_debug_checks_each_part_and_says_how_to_mend_it(tmp_path):
+    write(tmp_path, {"runner.yml": "functions: {ner: {model: ./gone}}", "sql/a.sql": "select chunks('a')"})
+    done = runner(tmp_path, "debug")
+    marks = {line[5:21].strip(): line[:4].strip() for line in done.stderr.splitlines() if line[:4] in ("ok  ", "FAIL")}
+    assert [name for name, mark in marks.items() if mark == "ok"] == ["project", "Java", "Spark and Delta", "device", "chunks", "MLflow"]  # fmt: skip
+    assert (done.returncode, marks["ner"], "Check its `model`" in done.stderr) == (2, "FAIL", True)
+
+
+def test_init_overwrites_nothing(tmp_path):
+    done = subprocess.run(
+        [RUNNER, "init", write(tmp_path, {"sql/mine.sql": "select 1"})], capture_output=True, text=True
+    )
+    assert (done.returncode, "sql is already there" in done.stderr, len(list(tmp_path.iterdir()))) == (2, True, 1)

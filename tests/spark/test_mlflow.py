@@ -142,7 +142,7 @@ def test_training_and_aliases_work_against_a_real_server(site, echo, checkpoint,
         client.log_artifacts(run.run_id, echo.folder, "model")
         name = f"{site.schema}.router"
         client.create_model_version(name, f"{run.artifact_uri}/model", run.run_id)
-        uris = {"live": f"models:/{name}@live", "second": f"models:/{name}/2", "of_run": f"runs:/{run.run_id}/model", "typo": f"models:/{name}@typo"}  # fmt: skip
+        uris = {"live": f"models:/{name}@live", "numbered": f"models:/{name}/2", "of_run": f"runs:/{run.run_id}/model", "typo": f"models:/{name}@typo"}  # fmt: skip
         for version, sql, expected in (
             (1, "live('it rained 1').label", "1"),
             (2, "live('it rained 1')", "IT RAINED 1"),
@@ -150,7 +150,7 @@ def test_training_and_aliases_work_against_a_real_server(site, echo, checkpoint,
             client.set_registered_model_alias(name, "live", version)
             site.configure({function: {"model": uri} for function, uri in uris.items()})
             assert site.planned(f"select {sql}") == [(expected,)]
-        assert site.plain("select second('a'), of_run('b')") == [("A", "B")]
+        assert site.plain("select numbered('a'), of_run('b')") == [("A", "B")]
         with pytest.raises(ProjectError, match="Its aliases: champion, live"):
             site.plain("select typo('a')")
     assert not (site.root / "warehouse/mlflow/mlflow.db").exists()

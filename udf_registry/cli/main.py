@@ -81,7 +81,7 @@ def query(config: "Config", sql: str | None, file: str | None, form: str, no_cac
     from udf_registry.files import read_text
     from udf_registry.runner.project import Project, Reading
 
-    project, text = Project(config), read_text(Path(file), file) if file else sql or ""
+    project, text = Project(config, names_only=True), read_text(Path(file), file) if file else sql or ""
     project.templates.render(file or "query", text, project.names.of(Reading(project)))  # Before Spark starts.
 
     from udf_registry.cli.querying import run_query

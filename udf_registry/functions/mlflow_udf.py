@@ -13,7 +13,7 @@ import mlflow
 import pandas as pd
 from packaging.requirements import InvalidRequirement, Requirement
 from pyspark.sql import SparkSession
-from pyspark.sql.types import StructType
+from pyspark.sql.types import DataType, StructType
 
 from udf_registry.errors import ProjectError, RowError, brief
 from udf_registry.functions.mlflow_store import quietly
@@ -37,15 +37,28 @@ def wrap(
         about = mlflow.models.Model.load(stored.folder)
         if (inputs := about.get_input_schema()) and len(inputs.required_input_names()) > 1:
             raise ProjectError(f"it needs the inputs {inputs.required_input_names()}, and a function passes one text.")
-        if returns is None and not about.get_output_schema():
-            returns = "string"
-        udf = mlflow.pyfunc.spark_udf(spark, stored.folder, returns, env_manager, model_config=options)
+        asked, field = _asked_type(about.get_output_schema(), returns)
+        udf = mlflow.pyfunc.spark_udf(spark, stored.folder, asked, env_manager, model_config=options)
     except Exception as error:
         raise ProjectError(f"MLflow cannot use the model: {explain(error)}") from error
-    sql_type = StructType().add("x", udf.returnType).toDDL().removeprefix("x ")
+    sql_type = (
+        StructType().add("x", udf.returnType[field].dataType if field else udf.returnType).toDDL().removeprefix("x ")
+    )
     needs = Path(stored.folder, "requirements.txt")
     wanted = needs.read_text(encoding="utf-8") if env_manager == "local" and needs.exists() else ""
-    return _Scorer(f"{stored.identity} {returns} {env_manager} {options}", udf.func, wanted), sql_type
+    return _Scorer(f"{stored.identity} {returns} {env_manager} {options}", udf.func, wanted, field), sql_type
+
+
+def _asked_type(outputs: Any, returns: str | None) -> tuple[Any, str | None]:
+    """The type to ask of spark_udf, and the field of it that is the result, if it is not the whole."""
+    if not outputs:
+        return returns or "string", None
+    first = outputs.inputs[0]
+    if len(outputs.inputs) > 1 or not first.name or not isinstance(first.type, mlflow.types.schema.Array):
+        return returns, None
+    # Asked for an array, spark_udf takes the output's columns for its elements.
+    kind = DataType.fromDDL(returns) if returns else mlflow.pyfunc._infer_spark_udf_return_type(outputs)
+    return StructType().add(first.name, kind), first.name
 
 
 def _mismatches(requirements: str) -> str:
@@ -79,6 +92,7 @@ class _Scorer:
     key: str
     score_batches: Callable[[Iterator[pd.Series]], Iterator[Any]]
     requirements: str
+    field: str | None
 
     def __call__(self, rows: list[Row]) -> list[Any]:
         device = _take_gpu()
@@ -102,6 +116,7 @@ class _Scorer:
         _RUNNING[self.key] = running
         if len(output) != len(rows):
             raise ProjectError(f"the MLflow model gave {len(output)} results for {len(rows)} texts.")
+        output = output[self.field] if self.field else output
         return list(output.to_dict("records") if isinstance(output, pd.DataFrame) else output.tolist())
 
 

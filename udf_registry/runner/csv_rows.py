@@ -9,6 +9,8 @@ from typing import NamedTuple
 from udf_registry.errors import ProjectError
 
 _DELIMITERS = ",;\t|"
+_QUOTED = re.compile(r'"[^"]*"')
+_PADDED_NUMBER = re.compile(r"[,;\t|] (-?[1-9]|true|false)")
 
 
 class Table(NamedTuple):
@@ -27,7 +29,7 @@ def read_rows(text: str, delimiter: str | None, label: object, whole: bool = Tru
     rows = _rows(text, delimiter, label, whole, padded=False)
     if not rows:
         raise ProjectError("the file is empty. Its first line must name the columns.", label)
-    if len(rows[0][1]) > 1 and all(cell.startswith(" ") or not cell for _, row in rows for cell in row[1:]):
+    if _is_padded(text, delimiter):
         rows = _rows(text, delimiter, label, whole, padded=True)  # Typed as "a, b, c".
     (header_line, header), body = rows[0], rows[1:]
     for line, row in body:
@@ -49,6 +51,13 @@ def read_rows(text: str, delimiter: str | None, label: object, whole: bool = Tru
     return Table(delimiter, header_line, names, body)
 
 
+def _is_padded(text: str, delimiter: str) -> bool:
+    """Whether a space follows every delimiter. Where only text has one, it may be meant."""
+    header, _, body = _QUOTED.sub('"', text[:100_000]).partition("\n")
+    firsts = re.findall(rf'{re.escape(delimiter)}([^"\r\n{re.escape(delimiter)}])', body)
+    return set(firsts) == {" "} and (f"{delimiter} " in header or _PADDED_NUMBER.search(body) is not None)
+
+
 def _rows(text: str, delimiter: str, label: object, whole: bool, padded: bool) -> list[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True, skipinitialspace=padded)
     rows, line = [], 1
@@ -65,7 +74,7 @@ def _rows(text: str, delimiter: str, label: object, whole: bool, padded: bool) -
 
 def _delimiter(text: str, label: object) -> str:
     """The one that the header uses most. A header with none is a single column, or a title."""
-    lines = (line for line in re.sub(r'"[^"]*"', "x", text[:100_000]).splitlines() if line.strip(f" {_DELIMITERS}"))
+    lines = (line for line in _QUOTED.sub("x", text[:100_000]).splitlines() if line.strip(f" {_DELIMITERS}"))
     header, *others = [*lines] or [""]
     if used := [delimiter for delimiter in _DELIMITERS if delimiter in header]:
         steady = [

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -37,7 +38,9 @@ class Reading(Scope):
 
 
 class Project:
-    def __init__(self, config: Config, models: Models | None = None) -> None:
+    def __init__(self, config: Config, models: Models | None = None, names_only: bool = False) -> None:
+        """With `names_only`, a model that cannot be rendered to its end still has a name to be read by."""
+        self._forgiven = [ProjectError] if names_only else []
         self.config, self.models = config, models or Models(config)
         self.files = Files(config)
         self.templates = Templates({path: self.files.read(path) for path in self.files.macros})
@@ -124,7 +127,8 @@ class Project:
         fqn = self.files.models[path]
         layers = self._layers("models", name, fqn)
         names = self.names.of(reading, this=Relation(self.config.schema, name), model={"name": name})
-        reading.sql = self.templates.render(path, self.text(path), names)
+        with suppress(*self._forgiven):
+            reading.sql = self.templates.render(path, self.text(path), names)
         model = Model(**self._parts(ModelConfig, name, fqn, [*layers, (path, reading.config)]))
         self._read_hooks(model, reading)
         return model
@@ -162,7 +166,8 @@ class Project:
         """What a hook names is a parent too."""
         for hook in (*node.config.pre_hook, *node.config.post_hook):
             names = self.names.of(reading, this=node.relation, model={"name": node.name})
-            self.templates.render(f"{node.path}, in a hook", hook, names)
+            with suppress(*self._forgiven):
+                self.templates.render(f"{node.path}, in a hook", hook, names)
         self.readings[node] = reading
 
 

@@ -24,6 +24,9 @@ _LOCAL_NUMBERS = {
     ".": re.compile(rf"-?([1-9]\d{{0,2}}([,{_GROUPING}]\d{{3}})+|0|[1-9]\d*)(\.\d+)?"),
     ",": re.compile(rf"-?([1-9]\d{{0,2}}([.{_GROUPING}]\d{{3}})+|0|[1-9]\d*)(,\d+)?"),
 }
+_SCIENTIFIC = re.compile(r"-?\d(\.\d{1,14})?E(-\d\d|\+0\d)")
+_FAILED = re.compile(r"#(#+|N/A|[A-Z/0]+[!?])")
+_WITH_UNIT = re.compile(r"-?[$€£¥] ?-?\d[\d.,]*|-?\d[\d.,]*[ \xa0]?[$€£¥%]")
 _SHORTENED = re.compile(r"-?\d([.,]\d{1,5})?E\+[1-9]\d")  # How Excel saves a number of 12 digits or more.
 
 
@@ -50,6 +53,10 @@ def refuse_if_ambiguous(name: str, cells: list[tuple[int, str]]) -> None:
         raise ProjectError(f"{place} is a date in a local style. Set the seed's `date_format`, as '%d/%m/%Y'. {keep}")
     if all(_SHORTENED.fullmatch(cell) for _, cell in odd):
         raise ProjectError(f"{place} is a number whose digits a spreadsheet has cut. Save it as text there. {keep}")
+    if all(_FAILED.fullmatch(cell) for _, cell in odd) and len(odd) < len(cells):
+        raise ProjectError(f"{place} is a spreadsheet's error among numbers. Mend it, or leave it empty. {keep}")
+    if all(_WITH_UNIT.fullmatch(cell) for _, cell in odd):
+        raise ProjectError(f"{place} is a number with a unit. Save the column as plain numbers. {keep}")
     for mark, pattern in _LOCAL_NUMBERS.items():
         if all(pattern.fullmatch(cell) for _, cell in cells) and not all(
             " " in cell and len(cell) > 10 for _, cell in odd
@@ -70,6 +77,8 @@ def type_of(cells: Sequence[str]) -> str:
         if whole + scale <= 15:  # A double keeps 15 digits.
             return "double"
         return f"decimal(38,{scale})" if whole + scale <= 38 else "string"
+    if all(_SCIENTIFIC.fullmatch(cell) or (len(cell) < 16 and _NUMBER.fullmatch(cell)) for cell in cells):
+        return "double"
     if _all_parse(cells, _DATE, date.fromisoformat):
         return "date"
     return "timestamp" if _all_parse(cells, f"{_DATE}({_TIME})?", datetime.fromisoformat) else "string"

@@ -24,9 +24,9 @@ public class LimitFirst extends Rule {
     LogicalPlan below = sort == null ? local.child() : sort.child();
     if (!(below instanceof Project) || !below.deterministic()) return global;
     LogicalPlan rows = ((Project) below).child();
-    if (!hasCall((Project) below)) return global;
     if (sort != null && !sort.references().subsetOf(rows.outputSet())) return global;
-    return over(below, over(global, over(local, sort == null ? (TreeNode) rows : over(sort, rows))));
+    TreeNode limited = apply(over(global, over(local, sort == null ? (TreeNode) rows : over(sort, rows))));
+    return hasCall((Project) below) || limited instanceof Project ? over(below, limited) : global;
   }
 
   /** What `injectOptimizerRule` takes: a function from a session to the rule. */

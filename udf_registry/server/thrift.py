@@ -35,6 +35,7 @@ class Server:
     port: int
     access: Access
     _thrift: Any = None
+    _sessions: Any = None
 
     @property
     def url(self) -> str:
@@ -45,10 +46,16 @@ class Server:
     def open(self) -> None:
         """Returns once it accepts connections."""
         jvm = Jvm(self.workspace.spark)
+        rule, listing = (compiled(jvm.root, __package__, name).newInstance() for name in ("LimitFirst", "HiveListing"))
+        jvm.session.extensions().injectOptimizerRule(rule.builder())
+        jvm.session.extensions().injectParser(listing)
         try:
             self._thrift = jvm.sql("hive.thriftserver.HiveThriftServer2").startWithSparkSession(jvm.session, False)
         except Py4JError as error:
             raise ProjectError(f"the server did not start: {explain(error)}") from error
+        (service,) = (each for each in self._thrift.getServices() if each.getName() == "CLIService")
+        self._sessions = service.getSessionManager().getOperationManager().sessionToContexts()
+        listing.watch(self._sessions)
         for _ in range(300):
             with suppress(OSError), socket.create_connection((self.host, self.port), timeout=1):
                 return
@@ -57,13 +64,7 @@ class Server:
 
     def sessions(self) -> list[Any]:
         """The JVM's session of each open connection."""
-        services = self._thrift.getServices() if self._thrift else []
-        managers = (each.getSessionManager() for each in services if each.getName() == "CLIService")
-        return [
-            each
-            for manager in managers
-            for each in manager.getOperationManager().sessionToContexts().values().toArray()
-        ]
+        return [] if self._sessions is None else list(self._sessions.values())
 
     def close(self) -> None:
         if self._thrift is not None:
@@ -87,8 +88,6 @@ def serving(config: Config, host: str, port: int) -> Iterator[Server]:
         try:
             if access.password is not None:
                 install_password(jvm.root, access.password, scratch / "classes")
-            rule = compiled(jvm.root, "udf_registry.server", "LimitFirst").newInstance()
-            jvm.session.extensions().injectOptimizerRule(rule.builder())
             yield server
         finally:
             server.close()

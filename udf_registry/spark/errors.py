@@ -25,8 +25,10 @@ def explain(error: BaseException) -> str:
         causes = _PYTHON_CAUSE.findall(text.split("\nJVM stacktrace")[0]) if "Traceback (most recent" in text else []
         if ours := [own for own, _ in causes if own] or [other for _, other in causes]:
             return str(ours[-1])
-    if isinstance(error, Py4JJavaError):
-        cause = error.java_exception
+    cause = error.java_exception if isinstance(error, Py4JJavaError) else None
+    if text.startswith("org.apache."):  # Spark has only passed on another's error.
+        cause = getattr(error, "_origin", None)
+    if cause is not None:
         while cause.getCause() is not None:
             cause = cause.getCause()
         return brief(Exception(cause.getMessage() or cause.toString()))

@@ -25,7 +25,8 @@ _SETTINGS = """<ivysettings><settings defaultResolver="central"/>
 <resolvers><ibiblio name="central" m2compatible="true"/></resolvers></ivysettings>"""
 _MODULE = """<ivy-module version="2.0"><info organisation="udf-registry" module="jars"/><dependencies>{wanted}
 <exclude org="(?!({groups})$).*" module=".*" artifact=".*" type=".*" ext=".*" matcher="regexp"/>
-<exclude module="bundle|netty-nio-client"/></dependencies></ivy-module>"""
+<exclude org=".*" module="bundle|netty-nio-client" artifact=".*" type=".*" ext=".*" matcher="regexp"/>
+</dependencies></ivy-module>"""
 _DEPENDENCY = '<dependency org="{}" name="{}" rev="{}" conf="default->default"/>'
 _AWS_SDK, _POSTGRES = "2.35.4", "42.7.15"
 
@@ -55,7 +56,7 @@ def needed_jars(java: str, config: Config) -> list[Path]:
     if ("s3a://" in settings or ".fs.s3a." in settings) and "hadoop-aws" not in settings:
         hadoop = next(Path(_find_spark_home(), "jars").glob("hadoop-client-api-*.jar")).stem.rpartition("-")[2]
         # Hadoop asks for the whole of AWS's SDK, which has 650 MB.
-        parts = ("s3", "s3-transfer-manager", "apache-client", "sts", "kms")
+        parts = ("s3", "s3-transfer-manager", "apache-client", "sts")
         wanted = [f"org.apache.hadoop:hadoop-aws:{hadoop}", *(f"software.amazon.awssdk:{p}:{_AWS_SDK}" for p in parts)]
         groups = "org.apache.hadoop|software.amazon.*|org.reactivestreams"
         jars += resolve("Hadoop's S3 client", f"s3-{hadoop}-{_AWS_SDK}", wanted, groups)

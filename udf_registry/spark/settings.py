@@ -9,6 +9,12 @@ from udf_registry.config import Config, is_local
 
 GPUS = "spark.executor.resource.gpu.amount"
 _METASTORE_KEYS = ("hive.metastore.uris", "javax.jdo.option.ConnectionURL")
+_METASTORE_CLASSES = [
+    f"org.apache.hadoop.hive.metastore.model.M{name}"
+    for name in """Table Partition Index Function Constraint RoleMap GlobalPrivilege DBPrivilege TablePrivilege
+    TableColumnPrivilege PartitionPrivilege PartitionColumnPrivilege TableColumnStatistics
+    PartitionColumnStatistics""".split()
+]
 # A command is short and shares its cores with inference. So the optimizing compiler is kept for code that handles
 # many rows, and the collector has no concurrent threads.
 _JAVA_OPTIONS = (
@@ -36,6 +42,11 @@ def spark_settings(config: Config, jars: list[Path]) -> dict[str, str]:
     }
     if not any(key.endswith("JavaOptions") for key in config.spark):
         settings["spark.driver.defaultJavaOptions"] = _JAVA_OPTIONS
+    if config.spark.get("spark.hadoop.datanucleus.schema.autoCreateAll") == "true":
+        # Left to itself it makes each table at first need, within a transaction, and deadlocks on PostgreSQL.
+        settings["spark.hadoop.datanucleus.autoStartMechanism"] = "Classes"
+        settings["spark.hadoop.datanucleus.autoStartClassNames"] = ",".join(_METASTORE_CLASSES)
+        settings["spark.hadoop.hive.metastore.schema.verification"] = "false"
     lists = {  # A user's entries are added to ours.
         "spark.sql.extensions": (",", ["io.delta.sql.DeltaSparkSessionExtension"]),
         "spark.driver.extraClassPath": (os.pathsep, [str(jar) for jar in jars]),
