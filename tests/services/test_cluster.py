@@ -32,8 +32,9 @@ def executor_python(folder, hidden=""):
     """A Python with our dependencies and without our package. `hidden` is one more that it lacks."""
     packages = next(path for path in sys.path if path.endswith("site-packages"))
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    lacking = f"import sys; sys.modules[{hidden!r}] = None\n" if hidden else ""
-    (next(folder.glob("lib/*/site-packages")) / "shared.pth").write_text(f"{packages}\n{lacking}")
+    for each in Path(packages).iterdir():
+        if each.name != hidden and each.suffix != ".pth":
+            (next(folder.glob("lib/*/site-packages")) / each.name).symlink_to(each)
     assert subprocess.run([folder / "bin/python", "-c", "import udf_registry"], cwd="/", capture_output=True).returncode
     return str(folder / "bin/python")
 
