@@ -25,7 +25,7 @@ install: $(READY)
 # The tests' oracle. Its pins clash with ours, so it has an environment of its own.
 $(DBT): | $(READY)
 	PATH="$$PATH:$(BIN)" uv venv --quiet --clear --python $(BIN)/python .venv/dbt
-	PATH="$$PATH:$(BIN)" uv pip install --quiet --python .venv/dbt/bin/python 'dbt-core==1.10.*' \
+	PATH="$$PATH:$(BIN)" uv pip install --quiet --compile-bytecode --python .venv/dbt/bin/python 'dbt-core==1.10.*' \
 		'dbt-spark[PyHive]==1.11.*' $$(grep '^pyspark==' constraints.txt)
 
 # Pins what pyproject.toml names. With UPGRADE=--upgrade, it moves every pin to the newest that is allowed.
@@ -37,5 +37,5 @@ $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
 	test -x $(BIN)/python || if command -v uv >/dev/null; then uv venv --python $(PYTHON) .venv; else $(PYTHON) -m venv .venv; fi
 	command -v uv >/dev/null || test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
-	PATH="$$PATH:$(BIN)" uv pip install --python $(BIN)/python --constraints constraints.txt --editable '.[dev]'
+	PATH="$$PATH:$(BIN)" uv pip install --compile-bytecode --python $(BIN)/python --constraints constraints.txt --editable '.[dev]'
 	@touch $@

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from tests.helpers import runner, write
 from udf_registry.cli.main import main
 from udf_registry.config import load_config
+from udf_registry.errors import ProjectError
 from udf_registry.functions.calls import called
 from udf_registry.runner.graph import Graph
 from udf_registry.runner.project import Project
@@ -57,6 +58,13 @@ def test_a_model_that_calls_a_function_is_a_table_unless_it_says_otherwise(tmp_p
     )
     kinds = {name: node.config.materialized for name, node in found.items()}
     assert kinds == {"mart": "table", "plain": "view", "nlp": "table", "own": "view"}
+
+
+def test_a_large_project_is_read_as_a_small_one_is(tmp_path):
+    files = {f"sql/m{n}.sql": f"select {{{{ {n} + 1 }}}}" for n in range(250)}
+    assert compiled(tmp_path, files | {"sql/m.sql": "from {{ ref('m249') }}"}) == "from analytics.m249"
+    with pytest.raises(ProjectError, match="sql/m7.sql: line 2: 'oops' is undefined"):
+        graph(tmp_path, {"sql/m7.sql": "\n{{ oops }}", "sql/m8.sql": "{% if %}"})
 
 
 def test_config_adds_up_in_dbts_order(tmp_path):

@@ -1,6 +1,7 @@
 """What all commands share: the project, the log, and the one place where an error is shown."""
 
 import functools
+import gc
 import logging
 import re
 import sys
@@ -41,6 +42,7 @@ def project_command(command: Callable[..., None]) -> Callable[..., None]:
         from udf_registry.config import load_config
         from udf_registry.files import parse_yaml
 
+        gc.set_threshold(100_000)  # Imports and templates make many objects, and nearly all of them last.
         with handled(debug):
             given = parse_yaml(variables or "{}", "--vars")
             if not isinstance(given, dict):

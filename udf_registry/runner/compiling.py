@@ -61,7 +61,9 @@ class Compiler:
         name = f"{node.path}/{node.name}.sql" if isinstance(node, Check) and node.subject else node.path
         path = self.project.config.output / "compiled" / name.replace("../", "")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(redaction.scrub(sql + "\n").encode())
+        content = redaction.scrub(sql + "\n").encode()
+        if not path.exists() or path.read_bytes() != content:
+            path.write_bytes(content)
 
     def _body(self, node: Model | Check, scope: Scope) -> str:
         if isinstance(node, Check):

@@ -22,6 +22,7 @@ class Graph:
         if not project.paths:
             raise ProjectError("no models or seeds were found.", project.config.root / project.config.layout.models[0])
         self.project = project
+        project.templates.compile_all({path: project.text(path) for path in project.files.models})
         every = [*project.sources.values(), *(project.find("ref", name) for name in sorted(project.paths))]
         _warn_of_unused_configs(project, every)
         stored = [node for node in every if node.config.enabled]

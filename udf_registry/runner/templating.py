@@ -1,10 +1,13 @@
 """Jinja as dbt has it: macros that are known everywhere, `return`, `{% test %}`, and errors that name the line."""
 
+import marshal
+import multiprocessing
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib import resources
+from types import CodeType
 from typing import Any
 
 import jinja2
@@ -15,7 +18,7 @@ from jinja2.runtime import Context, Macro
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
 
-from udf_registry import limits
+from udf_registry import limits, machine
 from udf_registry.config.rendering import prepared
 from udf_registry.errors import ProjectError, brief
 
@@ -74,19 +77,29 @@ class _TestTag(jinja2.ext.Extension):
         return macro
 
 
+_ENVIRONMENT = prepared(_Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols", _TestTag]))
+_ENVIRONMENT.globals["return"] = _return
+_ENVIRONMENT.optimized = False  # A template runs only twice.
+_WORTH_PROCESSES = 200  # Templates.
+
+
+def _marshalled(path: str, text: str) -> bytes | None:
+    """None for a broken template, which is blamed when it is rendered."""
+    with suppress(Exception):
+        return marshal.dumps(_ENVIRONMENT.compile(text, path, path))
+    return None
+
+
 class Templates:
     def __init__(self, macros: Mapping[str, str]) -> None:
         """`macros` has each file's text, by its path."""
-        self._environment = prepared(_Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols", _TestTag]))
-        self._environment.globals["return"] = _return
-        self._environment.optimized = False  # A template runs only twice.
         self._compiled: dict[tuple[str, str], jinja2.Template] = {}
         self._paths: set[str] = set()
         self._macros: dict[str, tuple[str, str]] = {}
         own = resources.files(__package__).joinpath("macros.sql").read_text(encoding="utf-8")
         for path, text in {_BUILT_IN: own, **macros}.items():
             with self._rendering(path, {}):
-                tree = self._environment.parse(text, path, path)
+                tree = _ENVIRONMENT.parse(text, path, path)
             for macro in (each for each in tree.body if isinstance(each, jinja2.nodes.Macro)):
                 if macro.name in _RESERVED or self._macros.get(macro.name, (_BUILT_IN,))[0] != _BUILT_IN:
                     raise ProjectError(f"line {macro.lineno}: the name '{macro.name}' is already taken.", path)
@@ -112,11 +125,18 @@ class Templates:
         with self._rendering(path, names):
             return _call_macro(self.macro(macro), *args, **kwargs)
 
-    def _template(self, path: str, text: str) -> jinja2.Template:
+    def compile_all(self, texts: Mapping[str, str]) -> None:
+        """Compiling is most of the time that a large project takes to read, so it goes to every core."""
+        if len(texts) >= _WORTH_PROCESSES and machine.cores() > 1:
+            with multiprocessing.get_context("fork").Pool(min(8, machine.cores())) as pool:
+                for (path, text), code in zip(texts.items(), pool.starmap(_marshalled, texts.items()), strict=True):
+                    if code:
+                        self._template(path, text, marshal.loads(code))
+
+    def _template(self, path: str, text: str, code: CodeType | None = None) -> jinja2.Template:
         if (path, text) not in self._compiled:
-            environment = self._environment
-            code = environment.compile(text, path, path)
-            self._compiled[path, text] = jinja2.Template.from_code(environment, code, environment.globals)
+            code = code or _ENVIRONMENT.compile(text, path, path)
+            self._compiled[path, text] = jinja2.Template.from_code(_ENVIRONMENT, code, _ENVIRONMENT.globals)
             self._paths.add(path)
         return self._compiled[path, text]
 

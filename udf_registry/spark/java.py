@@ -79,7 +79,7 @@ def _resolve(java: str, ivy_settings: str | None, title: str, name: str, wanted:
                 (scratch / "ivy.xml").write_text(_MODULE.format(wanted=dependencies, groups=groups))
                 _retrieve(java, scratch, Path(ivy_settings or scratch / "settings.xml").resolve(), title)
                 (scratch / "jars").rename(folder)
-    return sorted(folder.glob("*.jar"))
+    return sorted(folder.resolve().glob("*.jar"))
 
 
 def _retrieve(java: str, scratch: Path, settings: Path, title: str) -> None:
