@@ -9,7 +9,7 @@ build: $(READY)
 	@$(BIN)/runner build
 
 test: $(READY) $(DBT)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 15
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -14,6 +14,8 @@ import pytest
 
 RUNNER = str(Path(sys.executable).with_name("runner"))
 ROOT = Path(__file__).parent.parent
+# A port on which nothing listens: any request fails at once.
+NO_NETWORK = dict.fromkeys(("HF_ENDPOINT", "HTTPS_PROXY", "HTTP_PROXY"), "http://127.0.0.1:9")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

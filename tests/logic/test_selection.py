@@ -73,6 +73,13 @@ def test_a_test_of_two_tables_guards_its_own_unless_the_other_is_built_from_it(t
     assert guarded == {"a": ["z"], "n": ["m"]}
 
 
+def test_a_test_that_calls_a_classifier_waits_for_its_training(tmp_path):
+    write(tmp_path, {"sql/r.sql": "{{ config(materialized='classifier') }}", "sql/tests/t.sql": "select r('a')"})
+    graph = Graph(Project(load_config(tmp_path)))
+    training, testing = plan_steps(graph, graph.nodes)
+    assert (training.checks, testing.checks, testing.parents) == ([], graph.checks, [training])
+
+
 @pytest.mark.parametrize(("line", "expected"), [(5, "line 3: , bdy"), (3, "line 2: select {{ columns() }}")])
 def test_an_error_points_at_the_line_in_the_users_file(line, expected):
     source = "{{ config(tags='x') }}\r\nselect {{ columns() }}\r\n, bdy\r\nfrom t"

@@ -7,13 +7,11 @@ from pathlib import Path
 import pytest
 
 from tests import helpers
-from tests.helpers import ROOT, results, runner
+from tests.helpers import NO_NETWORK, ROOT, results, runner
 from tests.services import clients
 from tests.services.clients import PASSWORD, connect, rows, serve
 
 UV = Path(sys.executable).with_name("uv")
-# A port on which nothing listens: any request fails at once.
-NO_NETWORK = dict.fromkeys(("HF_ENDPOINT", "HTTPS_PROXY", "HTTP_PROXY"), "http://127.0.0.1:9")
 
 
 @pytest.fixture
@@ -21,7 +19,8 @@ def start(tmp_path, monkeypatch):
     """Installs the requirement, makes its `runner` the one under test, and gives a new project."""
 
     def install(requirement):
-        monkeypatch.delenv("PYSPARK_PYTHON", raising=False)
+        for name in ("PYSPARK_PYTHON", "PYTHONDONTWRITEBYTECODE"):
+            monkeypatch.delenv(name, raising=False)
         subprocess.run([UV, "venv", "-q", "--python", sys.executable, tmp_path / "env"], check=True)
         command = [UV, "pip", "install", "-q", "--python", tmp_path / "env/bin/python", "-c", ROOT / "constraints.txt"]
         subprocess.run([*command, requirement], check=True)

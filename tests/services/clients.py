@@ -26,7 +26,9 @@ def serve(root, **environment):
 
 def connect(server, password=PASSWORD):
     return closing(
-        hive.connect("127.0.0.1", server.port, username="ann", password=password, auth="CUSTOM", database="analytics")
+        hive.connect(
+            "127.0.0.1", server.port, username="analyst", password=password, auth="CUSTOM", database="analytics"
+        )
     )
 
 
@@ -45,7 +47,7 @@ def metadata(connection, call, **request):
 
 
 def beeline(url, password, sql):
-    command = [Path(pyspark.__file__).with_name("bin") / "beeline", "-u", url, "-n", "ann", "-p", password]
+    command = [Path(pyspark.__file__).with_name("bin") / "beeline", "-u", url, "-n", "analyst", "-p", password]
     command += ["--silent=true", "--outputformat=csv2", "-e", sql]
     environment = os.environ | {"SPARK_HOME": str(Path(pyspark.__file__).parent)}
     return subprocess.run(

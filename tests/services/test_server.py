@@ -119,7 +119,7 @@ def test_the_metadata_follows_a_build_and_no_table_goes_missing(server):
         assert build.returncode == 0
         eventually(lambda: "added" in tables() and tables()["flip"][0] == "VIEW" and len(columns("all_of")) == 3, 10)
         assert columns("notes")[2] == ("more", "DECIMAL(2,1)", "")
-    engine = sqlalchemy.create_engine(f"hive://ann:{PASSWORD}@127.0.0.1:{server.port}/analytics?auth=CUSTOM")
+    engine = sqlalchemy.create_engine(f"hive://analyst:{PASSWORD}@127.0.0.1:{server.port}/analytics?auth=CUSTOM")
     inspector = sqlalchemy.inspect(engine)
     assert "analytics" in inspector.get_schema_names()
     assert [column["name"] for column in inspector.get_columns("notes")] == ["id", "body", "more"]

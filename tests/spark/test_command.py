@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.helpers import RUNNER, query, results, runner, write
+from tests.helpers import RUNNER, eventually, query, results, runner, write
 
 NASTY = r"select '=1+1' as a, -5 as a, 'x\u001b[31m[bold],\n\"y\"' as `b.c`, named_struct('k', array(1, null)) as d, null as e"
 
@@ -24,6 +24,18 @@ def project(tmp_path_factory):
 
 def test_two_builds_at_once_leave_a_whole_table(project):
     assert query(project, "select * from {{ ref('t') }}") in ([{"n": 1}], [{"n": 2}])
+
+
+def test_a_build_that_is_killed_as_it_writes_leaves_the_old_table(project):
+    slow = (
+        "select id as n from range(0, 99, 1, 99) where java_method('java.lang.Thread', 'sleep', 1000L + 0 * id) <> ''"
+    )
+    write(project, {"sql/t.sql": "{{ config(materialized='table') }} " + slow})
+    files = set(project.glob("warehouse/*/t/*.parquet"))
+    with subprocess.Popen([RUNNER, "build", "--project-dir", project]) as build:
+        eventually(lambda: len(set(project.glob("warehouse/*/t/*.parquet")) - files) > 2, 180)
+        build.kill()
+    assert query(project, "select * from t") in ([{"n": 1}], [{"n": 2}])
 
 
 def test_text_stays_text_in_a_spreadsheet_and_a_terminal(project):

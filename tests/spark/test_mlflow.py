@@ -13,7 +13,7 @@ from mlflow.types import ColSpec, Schema
 from pyspark.errors import PythonException
 
 import udf_registry
-from tests.helpers import ROOT, free_port, query, running, write
+from tests.helpers import NO_NETWORK, ROOT, free_port, query, running, write
 from tests.spark.conftest import Site
 from tests.spark.test_training import files
 from udf_registry.errors import ProjectError
@@ -90,7 +90,9 @@ def test_a_model_for_transformers_4_names_the_version_and_runs_in_its_own_enviro
     assert row["s"].startswith("4.57.6")
 
 
-def test_a_configured_function_is_logged_once_and_runs_without_this_package(site):
+def test_a_configured_function_is_logged_once_and_runs_without_this_package(site, monkeypatch):
+    for name, value in NO_NETWORK.items():
+        monkeypatch.setenv(name, value)
     ((expected,),) = site.plain("select summarize('the lid was cracked again', 3)")
     uri = udf_registry.log_model("summarize", project_dir=site.root)
     assert uri == udf_registry.log_model("summarize", project_dir=site.root) == f"models:/{site.schema}.summarize/1"

@@ -85,7 +85,7 @@ def load_config(
         model_cache=_folder(root, chosen.model_cache),
         threads=chosen.threads,
         slice_seconds=file.slice_seconds,
-        spark={key: str(value).lower() if isinstance(value, bool) else value for key, value in chosen.spark.items()},
+        spark=chosen.spark,
         serve=chosen.serve,
         functions={},
         vars=chosen.vars | variables,

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from udf_registry.files import Section
 
@@ -14,6 +14,7 @@ def _plain_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_plain_name)]
+SparkOptions = dict[str, Annotated[str, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v)]]
 
 
 class Generation(Section):
@@ -52,7 +53,7 @@ class Target(Section):
     model_cache: str | None = None
     threads: PositiveInt = 4
     vars: dict[str, Any] = {}
-    spark: dict[str, bool | str] = {}
+    spark: SparkOptions = {}
     serve: Serve = Serve()
 
 

@@ -2,10 +2,15 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
 from udf_registry.inference.meter import Usage
+
+# Given a title and a total, it shows progress for the length of a block, which tells it of rows as they are done.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[float], None]]]
 
 
 @dataclass

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
+from udf_registry.functions.counts import Progress
 from udf_registry.functions.declarations import is_try, strict_name
 from udf_registry.functions.function import Function
 from udf_registry.functions.library import Library
@@ -23,7 +24,6 @@ from udf_registry.spark.placement import place
 
 log = logging.getLogger(__name__)
 
-Progress = Callable[[str, int], AbstractContextManager[Callable[[float], None]]]  # Of a function and its total.
 
 # Inference and training take the whole machine, so the threads of one command take turns at them.
 INFERRING = threading.Lock()

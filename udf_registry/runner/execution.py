@@ -9,9 +9,10 @@ from pyspark.sql import DataFrame
 
 from udf_registry.bootstrap import Workspace
 from udf_registry.catalog.keeping import keep_views
+from udf_registry.functions.counts import Progress
 from udf_registry.functions.tally import tally
 from udf_registry.planner.cache import Cache
-from udf_registry.planner.filling import Filler, Options, Progress, no_progress
+from udf_registry.planner.filling import Filler, Options, no_progress
 from udf_registry.planner.pins import pinning
 from udf_registry.planner.statements import planned
 from udf_registry.runner.results import Inference

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from udf_registry.config.sections import SparkOptions
 from udf_registry.files import Section
 from udf_registry.runner.configs import Names
 
@@ -35,7 +36,7 @@ class SourceTable(RelationProperties):
     identifier: str | None = None
     location: str | None = None
     format: Literal["delta", "parquet", "csv", "json", "text"] | None = None
-    options: dict[str, bool | str] = {}
+    options: SparkOptions = {}
 
 
 class SourceProperties(Described):

@@ -79,14 +79,7 @@ class Result:
 def write_results(folder: Path, results: list[Result], elapsed: float) -> None:
     document = {
         "metadata": {"generated_at": datetime.now(UTC).isoformat()},
-        "results": [
-            vars(result)
-            | {
-                "message": redaction.scrub(result.message),
-                "inference": [each.as_json() for each in summed(result.inference)],
-            }
-            for result in results
-        ],
+        "results": [vars(each) | {"inference": [one.as_json() for one in summed(each.inference)]} for each in results],
         "elapsed_time": round(elapsed, 3),
     }
-    write_atomically(folder / FILE, redaction.scrub(json.dumps(document, indent=2)) + "\n")
+    write_atomically(folder / FILE, json.dumps(redaction.scrubbed(document), indent=2) + "\n")

@@ -36,8 +36,7 @@ def source_view(spark: SparkSession, root: Path, source: Source) -> View:
         location = str(root / Path(location).expanduser())
         files = _some_files(location)
     form = table.format or _format(location, files)
-    given = {key: str(value).lower() if isinstance(value, bool) else value for key, value in table.options.items()}
-    options = _OPTIONS.get(form, {}) | _seen_in_file(form, files, given) | given
+    options = _OPTIONS.get(form, {}) | _seen_in_file(form, files, table.options) | table.options
     settings = ", ".join(f"{literal(key)} = {literal(value)}" for key, value in options.items())
     reader = f"{'binaryFile' if form == 'text' else form}.{identifier(location)}" + (settings and f" with ({settings})")
     columns = "*"

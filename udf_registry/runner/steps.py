@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from udf_registry.runner.graph import Graph, in_order
-from udf_registry.runner.nodes import Check, Node, Stored, is_built
+from udf_registry.runner.nodes import Check, Node, Stored, is_built, is_classifier
 
 
 @dataclass(eq=False)
@@ -31,6 +31,9 @@ def plan_steps(graph: Graph, chosen: Sequence[Node]) -> list[Step]:
             loose.append(Step(None, checks=[check]))
             continue
         last = max([node for node in check.parents if node in built] or check.parents, key=position.__getitem__)
+        if is_classifier(last) and last.name in check.functions:  # It needs the function, which comes after the table.
+            loose.append(Step(None, checks=[check], parents=[steps[node] for node in check.parents]))
+            continue
         steps[last].checks.append(check)
         steps[last].after += [steps[node] for node in check.parents if position[node] < position[last]]
     return [*steps.values(), *loose]

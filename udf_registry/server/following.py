@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError
 
 from udf_registry.catalog.keeping import keep_views
 from udf_registry.catalog.store import View
@@ -15,6 +15,7 @@ from udf_registry.names import Relation
 from udf_registry.server.thrift import TAG, Server
 from udf_registry.spark import delta
 from udf_registry.spark.errors import explain
+from udf_registry.spark.start import is_running
 
 log = logging.getLogger(__name__)
 _PATIENCE = 30  # Seconds for a client's CREATE TABLE to go from its Delta commit to the catalog.
@@ -34,7 +35,9 @@ class Follower:
             start = time.monotonic()
             try:
                 self.catch_up()
-            except (OSError, Py4JJavaError) as error:
+            except (OSError, Py4JError) as error:
+                if not is_running(self._workspace.spark):
+                    raise RunnerError(f"Spark has stopped. See {self._workspace.config.log}.") from error
                 log.warning("The warehouse could not be read: %s", explain(error))
             took = min(time.monotonic() - start, 1)
         keep_views(self._workspace.warehouse)

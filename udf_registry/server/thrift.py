@@ -68,7 +68,7 @@ class Server:
 
     def close(self) -> None:
         if self._thrift is not None:
-            with suppress(Py4JError):
+            with suppress(Py4JError, OSError):
                 self._thrift.stop()
         stop_spark(self.workspace.spark)
 

@@ -5,6 +5,7 @@ import logging
 import os
 import shlex
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from udf_registry import machine
 log = logging.getLogger(__name__)
 
 _WANTED = "udf_registry.archive"
-_KEPT = 3  # Each has 200 MB, and fits one installation of Java and Spark.
+_KEPT = 4  # Each has 200 MB, and fits one installation of Java and Spark.
 
 
 def option(java: str, class_path: str) -> str:
@@ -35,9 +36,14 @@ def save(spark: SparkSession) -> None:
     jvm: Any = spark._jvm
     if not (wanted := jvm.System.clearProperty(_WANTED)) or (path := Path(wanted)).exists():
         return
-    log.info("Saving Spark's classes for a quicker start, once for this machine")
+    with suppress(OSError):  # The work is done, and must not fail for a full or read-only cache folder.
+        _dump(spark, path)
+
+
+def _dump(spark: SparkSession, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        log.info("Saving Spark's classes for a quicker start, once for this machine")
         draft = Path(scratch, path.name)
         try:
             _diagnostic_command(spark, "vmCds", "dynamic_dump", f'"{draft}"')

@@ -48,10 +48,18 @@ def start_spark(config: Config) -> SparkSession:
         raise ProjectError(f"Spark did not start: {explain(error)} See {config.log}.") from error
 
 
+def _process(spark: SparkSession) -> Any:
+    return spark.sparkContext._gateway.proc  # type: ignore[union-attr]
+
+
+def is_running(spark: SparkSession) -> bool:
+    return _process(spark).poll() is None
+
+
 def stop_spark(spark: SparkSession) -> None:
     """Returns once the JVM and its workers have gone."""
-    process = spark.sparkContext._gateway.proc  # type: ignore[union-attr]
-    with suppress(Py4JError):
+    process = _process(spark)
+    with suppress(Py4JError, OSError):
         spark.stop()
     process.stdin.close()  # The JVM ends with its input.
     try:

@@ -10,7 +10,6 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,6 +18,7 @@ from typing import Any
 from udf_registry.bootstrap import Workspace
 from udf_registry.errors import RunnerError
 from udf_registry.functions import trained
+from udf_registry.functions.counts import Progress
 from udf_registry.functions.mlflow_saving import save_classifier
 from udf_registry.functions.mlflow_store import Store
 from udf_registry.inference.checkpoints import fetch, from_folder
@@ -32,7 +32,6 @@ from udf_registry.training.job import Job, default_epochs
 from udf_registry.training.launching import run_job
 
 log = logging.getLogger(__name__)
-Progress = Callable[[str, int], AbstractContextManager[Callable[[float], None]]]
 _REPORT = "report.json"
 
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
+from udf_registry import limits
 from udf_registry.errors import RunnerError
 from udf_registry.inference.rows import BLANK
-
-MOST_LABELS = 10_000
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,12 @@ def examples(table: DataFrame, eval_fraction: float) -> Examples:
         sf.count_if("held_out").alias("held"),
         sf.sum(sf.xxhash64("text", "label").cast("decimal(38,0)")).alias("digest"),
     )
-    counted = {row.label: row for row in groups.limit(MOST_LABELS + 2).collect()}
+    counted = {row.label: row for row in groups.limit(limits.LABELS + 2).collect()}
     dropped = counted.pop(None).all if None in counted else 0
     trained = {name: row.all - row.held for name, row in sorted(counted.items())}
     held_out = sum(row.held for row in counted.values())
-    if len(counted) > MOST_LABELS:
-        raise RunnerError(f"it has more than the limit of {MOST_LABELS:,} labels. Are text and label swapped?")
+    if len(counted) > limits.LABELS:
+        raise RunnerError(f"it has more than the limit of {limits.LABELS:,} labels. Are text and label swapped?")
     if len(counted) < 2:
         has = f"only the label '{next(iter(counted))[:60]}'" if counted else "no row with both a text and a label"
         raise RunnerError(f"a classifier needs at least two labels, and it has {has}.")

@@ -17,6 +17,7 @@ import transformers
 from udf_registry import machine
 from udf_registry.errors import brief
 from udf_registry.files import write_atomically
+from udf_registry.inference import gpus
 from udf_registry.inference.backends import Padded
 from udf_registry.inference.checkpoints import from_folder
 from udf_registry.inference.export import max_length, special_tokens
@@ -112,7 +113,7 @@ def _fit(job: Job) -> None:
 
 
 def _arguments(job: Job, config: Any) -> dict[str, Any]:
-    gpu = torch.cuda.is_available()
+    gpu = gpus.count() > 0
     small = config.hidden_size * config.num_hidden_layers <= 768 * 6
     ours = {
         "num_train_epochs": job.epochs,
@@ -122,7 +123,7 @@ def _arguments(job: Job, config: Any) -> dict[str, Any]:
         "train_sampling_strategy": "group_by_length",
         "seed": 0,
         "use_cpu": not gpu,
-        "bf16": gpu and torch.cuda.is_bf16_supported(including_emulation=False),
+        "bf16": gpu and gpus.has_bf16(),
         "ddp_backend": "gloo" if not gpu and "LOCAL_RANK" in os.environ else None,
         "dataloader_pin_memory": gpu,
         "save_strategy": "no",
