@@ -13,7 +13,7 @@ from udf_registry.runner.execution import Executor
 from udf_registry.runner.graph import Graph
 from udf_registry.runner.nodes import Model, Node
 from udf_registry.runner.results import Result
-from udf_registry.spark import class_archive
+from udf_registry.spark import class_archive, delta
 
 _MARKS = {"success": ("ok  ", "green"), "pass": ("pass", "green"), "warn": ("warn", "yellow")}
 _MARKS |= {"error": ("FAIL", "red"), "fail": ("FAIL", "red"), "skipped": ("skip", "yellow")}
@@ -41,7 +41,9 @@ def run_build(graph: Graph, chosen: list[Node], full_refresh: bool, use_cache: b
     if tables:
         sample = max(tables, key=lambda node: len(node.functions))
         say(f"\nA few rows of {sample.relation}:")
-        show_table(workspace.spark.table(str(sample.relation)).limit(4), longest=140)
+        show_table(
+            delta.some_rows(workspace.spark, workspace.warehouse.store.table(sample.relation)).limit(4), longest=140
+        )
     if any(result.rows for result in results.values()):
         class_archive.save(workspace.spark)
     return True

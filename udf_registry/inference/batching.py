@@ -35,6 +35,7 @@ class Batcher:
                     batch = waiting[-size:]
                     del waiting[-size:]
                     running[pool.submit(run_batch, [inputs[index] for index in batch])] = batch
+                watcher.progress(finished / total)  # It may wait for the driver, so the lanes get their work first.
                 # The timeout lets this process take up a core that another has freed.
                 for future in wait(running, timeout=0.25, return_when=FIRST_COMPLETED).done:
                     batch = running.pop(future)
@@ -47,5 +48,4 @@ class Batcher:
                         watcher.usage.tokens += tokens
                         watcher.usage.padding += len(batch) * lengths[batch[-1]] - tokens
                         finished += tokens
-                        watcher.progress(finished / total)
         return [results[index] for index in range(len(inputs))]

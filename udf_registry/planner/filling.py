@@ -71,6 +71,7 @@ class Filler:
         need = survey(sizes(inputs), at_hand)
         use.asked.append(inputs)
         use.distinct = need.inputs
+        fresh: list[DataFrame] = []
         if not need.complete:
             with INFERRING:
                 if filled != _FILLED[function.model.fingerprint]:  # Another thread may have done some of these.
@@ -78,13 +79,15 @@ class Filler:
                     need = survey(sizes(inputs), at_hand)
                 if not need.complete:
                     _FILLED[function.model.fingerprint] += 1
-                    self._fill(function, inputs.dropDuplicates(["key"]).join(at_hand, "key", "anti"), need)
+                    missing = inputs.dropDuplicates(["key"]).join(at_hand, "key", "anti")
+                    fresh = self._fill(function, missing, need, keep=few)
                     _FILLED[function.model.fingerprint] += 1
-            at_hand = narrowed(self._at_hand(function, inputs), inputs, few)
+            # A few results are still in memory, which is quicker than opening the cache's new version.
+            at_hand = stack([at_hand, *fresh]) if few else self._at_hand(function, inputs)
         if use.failures and not is_try(name):
             for row in inputs.join(stack(use.failures), "key").select("error", "argument0").take(1):
                 raise row_failure(function, row.error, row.argument0)
-        results = at_hand if need.complete and not need.doubled else at_hand.dropDuplicates(["key"])
+        results = at_hand if (need.complete or few) and not need.doubled else at_hand.dropDuplicates(["key"])
         return sf.broadcast(results) if few else results
 
     def cached(self) -> dict[str, int]:
@@ -106,8 +109,10 @@ class Filler:
         failed = [each.select("key", "result") for each in use.failures]
         return stack([self._cache.read(inputs.sparkSession, function), *use.unstored, *failed])
 
-    def _fill(self, function: Function, missing: DataFrame, need: Survey) -> None:
+    def _fill(self, function: Function, missing: DataFrame, need: Survey, keep: bool) -> list[DataFrame]:
+        """With `keep`, it returns the new results, with NULL for each that failed."""
         use, options = self._uses[function.name], self._options
+        fresh = []
         use.tried += need.missing
         placement = place(missing.sparkSession, function.model.spec is not None, function.model.tasks_per_gpu)
         placement = placement._replace(partitions=options.partitions or placement.partitions)
@@ -120,6 +125,10 @@ class Filler:
                     use.failures.append(self._pins.pin(bad))
                 if self._cache.keeps(function):
                     self._cache.shelf(function.model.fingerprint).append(good, function.model)
-                    self._pins.release(done)
                 else:
                     use.unstored.append(good)
+                if keep:
+                    fresh.append(done.select("key", "result"))
+                elif self._cache.keeps(function):
+                    self._pins.release(done)
+        return fresh

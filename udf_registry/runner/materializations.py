@@ -9,7 +9,6 @@ from pyspark.sql.types import StructType
 
 from udf_registry.bootstrap import Workspace
 from udf_registry.catalog.store import View
-from udf_registry.names import identifier
 from udf_registry.places import last_commit
 from udf_registry.planner.pins import pinning
 from udf_registry.runner.execution import Executor
@@ -107,5 +106,5 @@ def seed_frame(workspace: Workspace, seed: Seed) -> DataFrame:
 
     columns = load_seed(workspace.config.root / seed.path, seed.config, seed.path)
     texts = pa.table({column.name: pa.array(column.cells, pa.string()) for column in columns})
-    typed = [f"cast({identifier(each.name)} as {each.type}) as {identifier(each.name)}" for each in columns]
-    return workspace.spark.createDataFrame(texts).selectExpr(*typed)
+    typed = [delta.column(each.name).cast(each.type).alias(each.name) for each in columns]
+    return workspace.spark.createDataFrame(texts).select(typed)

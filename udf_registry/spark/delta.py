@@ -9,6 +9,7 @@ from typing import Any
 from delta import DeltaTable
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sf
+from pyspark.sql.types import StructType
 
 from udf_registry.names import identifier, literal
 from udf_registry.places import Place, last_commit
@@ -85,10 +86,22 @@ def read(spark: SparkSession, table: Place) -> DataFrame | None:
     return spark.read.format("delta").option("versionAsOf", version).load(table.path)
 
 
+def _last_action(table: Place, kind: str) -> dict[str, Any]:
+    """The first of its kind in the newest commit."""
+    lines = ((table / "_delta_log" / f"{last_commit(table) or 0:020}.json").read() or "").split("\n")
+    return next((json.loads(line)[kind] for line in lines if line.startswith(f'{{"{kind}"')), {})
+
+
 def commit_info(table: Place) -> dict[str, Any]:
-    """Of the newest commit."""
-    text = (table / "_delta_log" / f"{last_commit(table) or 0:020}.json").read() or "{}"
-    return dict(json.loads(text.partition("\n")[0]).get("commitInfo", {}))
+    return _last_action(table, "commitInfo")
+
+
+def some_rows(spark: SparkSession, table: Place) -> DataFrame:
+    """Those of one new file where that holds them plainly, since listing a table's files takes Delta a second."""
+    now, file = metadata(spark, table), _last_action(table, "add").get("path")
+    if not file or now.configuration().contains(_MAPPING) or not now.partitionColumns().isEmpty():
+        return spark.read.format("delta").load(table.path)
+    return spark.read.schema(StructType.fromJson(json.loads(now.schemaString()))).parquet((table / file).path)
 
 
 def rows_last_written(table: Place) -> int:

@@ -39,5 +39,7 @@ def explain(error: BaseException) -> str:
 
 def line_of(error: BaseException) -> int | None:
     """The line of the statement at which Spark points."""
-    place = None if isinstance(error, RunnerError) else re.search(r"line (\d+),? pos(?:ition)? \d+", str(error))
+    if isinstance(error, RunnerError) or "== SQL of VIEW" in str(error):
+        return None
+    place = re.search(r"line (\d+),? pos(?:ition)? \d+", str(error))
     return int(place[1]) if place else None
