@@ -10,7 +10,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener
 from typing import Any
 
@@ -52,14 +51,18 @@ def tally(spark: SparkSession) -> Iterator[Tally]:
     counted, key = Tally(), secrets.token_hex(16)
     context = spark.sparkContext
     host = str(spark.conf.get("spark.driver.host"))
-    listener = Listener((str(spark.conf.get("spark.driver.bindAddress", host)), 0), backlog=256, authkey=key.encode())
+    listener = Listener((str(spark.conf.get("spark.driver.bindAddress", host)), 0), backlog=256)
     address = json.dumps([host, listener.address[1], key])
 
     def listen() -> None:
         with listener:
             while True:
-                with suppress(OSError, EOFError, AuthenticationError), listener.accept() as connection:
-                    if (message := json.loads(connection.recv_bytes())) is None:
+                with suppress(OSError, EOFError), listener.accept() as connection:
+                    # The key comes with the message: the listener's own handshake would take 40 ms each time.
+                    given, _, body = (connection.recv_bytes() if connection.poll(10) else b"").partition(b" ")
+                    if not secrets.compare_digest(given, key.encode()):
+                        continue
+                    if (message := json.loads(body)) is None:
                         return
                     counted.hear(message)
 
@@ -109,7 +112,7 @@ class Reporter:
 
 def _send(address: str, message: object) -> None:
     host, port, key = json.loads(address)
-    with Client((host, port), authkey=key.encode()) as connection:
-        connection.send_bytes(json.dumps(message).encode())
+    with Client((host, port)) as connection:
+        connection.send_bytes(f"{key} {json.dumps(message)}".encode())
         with suppress(EOFError):
             connection.recv_bytes()  # It closes once the message is counted.
