@@ -19,7 +19,7 @@ BENCHMARKS = {name: partial(functions.compare, name) for name in WORKLOADS} | {
     "dbt": projects.beside_dbt,
     "compile": projects.compiling,
     "server": server.load,
-    "training": training.train,
+    **{name: partial(training.train, name) for name in training.CASES},
 }
 
 

@@ -8,4 +8,4 @@ def test_plain_lines_give_done_total_rate_and_time_left(monkeypatch, capsys):
         advance(100)
         advance(900)
     lines = [line.strip() for line in capsys.readouterr().err.splitlines()]
-    assert lines == ["ner: 0 of 12,000", "ner: 1,000 of 12,000, 50.0 rows/s, 4 min left"]
+    assert lines == ["ner: 0 of 12,000", "ner: 1,000 of 12,000, 60.0 rows/s, 3 min left"]

@@ -76,11 +76,11 @@ def test_what_sql_does_to_views_and_tables_is_kept(site):
         }
     )
     assert (site.rows("twice"), site.spark.table("twice").columns) == ([(4,)], ["b"])
-    for sql in ("create table t as select * from twice", "drop view twice", "alter table t rename to u"):
+    for sql in ("create table made as select * from twice", "drop view twice", "alter table made rename to moved"):
         site.open()
         site.planned(sql)
-    assert site.rows("u") == [(4,)]
-    site.planned("drop table u")
+    assert site.rows("moved") == [(4,)]
+    site.planned("drop table moved")
     assert site.workspace.warehouse.store.relations() == [(site.schema, "m")]
 
 

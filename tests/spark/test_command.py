@@ -64,11 +64,10 @@ def test_a_secret_reaches_spark_but_no_sql_log_or_target(tmp_path):
     table = "{{ config(materialized='table') }} "
     write(tmp_path, {
         "runner.yml": settings,
-        "sql/a.sql": table + "select int('${spark.hadoop.my.login} ${env:DBT_ENV_SECRET_KEY}') as x",
+        "sql/a.sql": table + "select int('${spark.hadoop.my.login} ${env:DBT_ENV_SECRET_KEY} " + secret + "') as x",
     })  # fmt: skip
     done = runner(tmp_path, "build", "--debug", DBT_ENV_SECRET_KEY=secret)
-    assert "***** " in results(tmp_path)["a"]["message"]
-    assert "***** *****" not in results(tmp_path)["a"]["message"]
+    assert "(redacted) ${env:DBT_ENV_SECRET_KEY} *****'" in results(tmp_path)["a"]["message"]
     written = [path.read_text() for path in (tmp_path / "target").rglob("*") if path.is_file()]
     assert not any(secret in text for text in (done.stdout, done.stderr, *written))
 

@@ -150,7 +150,7 @@ def test_a_failed_row_fails_the_query_after_the_others_are_cached(site, echo):
         assert site.planned(sql.format("try_shout")) == [("A",), (None,), ("B",), (None,)]
         (count,) = site.account
         assert (count.inferred, count.cached, count.failed) == (0, 2, 2)
-        assert count.failures == {"the MLflow model raised ValueError: cannot stomach it.": 2}
+        assert count.as_json()["failures"] == {"the MLflow model raised ValueError: cannot stomach it.": 2}
     assert site.plain(sql.format("try_shout")) == [("A",), (None,), ("B",), (None,)]
 
 

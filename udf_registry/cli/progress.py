@@ -40,16 +40,19 @@ def describe(inference: Inference) -> str:
 @contextmanager
 def progress(function: str, total: int) -> Iterator[Callable[[float], None]]:
     start = last_line = time.monotonic()
-    done = 0.0
+    done = before = 0.0
     on_terminal = sys.stderr.isatty()
     columns = TextColumn(f"     {function}"), BarColumn(), TextColumn("{task.description}")
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=2)
     task = bar.add_task(f"0 of {total:,}", total=total)
 
     def advance(rows: float) -> None:
-        nonlocal done, last_line
-        done, now = min(done + rows, total), time.monotonic()
-        if rate := done / (now - start):
+        nonlocal start, before, done, last_line
+        is_first, done, now = not done, min(done + rows, total), time.monotonic()
+        rate = (done - before) / (now - start)
+        if is_first:  # From here on the rate leaves out the model's loading.
+            start, before = now, done
+        if rate:
             speed = f"{rate:,.{1 if rate >= 1 else 2}f} rows/s"
             state = f"{done:,.0f} of {total:,}, {speed}, {duration((total - done) / rate)} left"
             bar.update(task, completed=done, description=state)

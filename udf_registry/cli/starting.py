@@ -6,14 +6,12 @@ from pathlib import Path
 
 from udf_registry.cli.common import say
 from udf_registry.errors import ProjectError
-from udf_registry.packaging import ROOT
 
 _PARTS = ("runner.yml", "sql", "macros")
 
 
 def start_project(folder: Path) -> None:
-    # A wheel carries the example inside the package. A checkout has it at the top.
-    example = next(place for place in (ROOT / "udf_registry/example", ROOT) if (place / _PARTS[0]).exists())
+    example = Path(__file__).parents[1] / "example"  # In a checkout, it holds links to the example at the top.
     if taken := [name for name in (*_PARTS, "dbt_project.yml") if (folder / name).exists()]:
         raise ProjectError(f"{taken[0]} is already there. Choose another folder.", folder)
     folder.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ On one machine they stay in Spark's memory. On a cluster they go to the warehous
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from py4j.protocol import Py4JJavaError
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
@@ -24,9 +25,7 @@ class Pins:
         if kind(analyzed(frame)) == "LogicalRDD":
             return frame
         local = cluster.is_one_machine(self._spark)
-        self._held.append(
-            frame.localCheckpoint(True, StorageLevel.MEMORY_AND_DISK_DESER) if local else frame.checkpoint()
-        )
+        self._held.append(frame.localCheckpoint(True, StorageLevel.MEMORY_AND_DISK_DESER) if local else _stored(frame))
         return self._held[-1]
 
     def release(self, frame: DataFrame) -> None:
@@ -39,6 +38,16 @@ class Pins:
     def release_all(self) -> None:
         for frame in self._held:
             self.release(frame)
+
+
+def _stored(frame: DataFrame, tries: int = 3) -> DataFrame:
+    """On S3, Spark cannot retry a task whose executor was lost just after it wrote its file. A new checkpoint can."""
+    try:
+        return frame.checkpoint()
+    except Py4JJavaError as error:
+        if tries == 1 or "destination file exists" not in str(error):
+            raise
+        return _stored(frame, tries - 1)
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def start_spark(config: Config) -> SparkSession:
     java = find_java()
     settings = spark_settings(config, needed_jars(java, config))
     machine.turn_telemetry_off()
-    os.environ.setdefault("PYSPARK_PYTHON", settings.get("spark.pyspark.python", sys.executable))
+    os.environ["PYSPARK_PYTHON"] = settings.get("spark.pyspark.python") or os.getenv("PYSPARK_PYTHON", sys.executable)
     if (scripts := os.path.dirname(sys.executable)) not in os.get_exec_path():  # MLflow looks for uv there.
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), scripts])
     try:

@@ -7,7 +7,7 @@ from lingua import LanguageDetector, LanguageDetectorBuilder
 from udf_registry.inference.languages import shortest_code
 from udf_registry.inference.rows import Row
 
-_LEAD = 0.03  # In confidence, of the likeliest language over the next.
+_LEAD = 0.06  # In confidence, of the likeliest language over the next.
 
 
 @cache
