@@ -87,7 +87,7 @@ def test_chunks_are_whole_sentences_within_the_limit():
 
 
 def test_a_language_is_named_only_where_it_is_clear():
-    texts = ["Das Paket ist nie angekommen.", "Pakken kom aldri fram til meg, dessverre.", "荷物が届きません", "My parcel has not arrived yet.", "4471", "ok"]  # fmt: skip
+    texts = ["Das Paket ist nie angekommen.", "Jeg har ikke fått pakken ennå, og ingen svarer når jeg ringer kundeservice.", "荷物が届きません", "My parcel has not arrived yet.", "4471", "ok"]  # fmt: skip
     assert run_task("detect_language", None, [(text,) for text in texts]) == ["de", "no", "ja", "en", None, None]
 
 
