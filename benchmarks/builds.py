@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import contenders
-from benchmarks.measuring import command, isolated
+from benchmarks.measuring import command, isolated, settle_in
 from benchmarks.workloads import short_texts
 
 _WORK_SECONDS = 300
@@ -27,6 +27,7 @@ def _build(root: Path, columns: str) -> tuple[float, float, list[dict]]:
 
 def cold(data: Path, scale: float) -> None:
     """About five minutes of ner on distinct rows, beside the engine on the same rows."""
+    settle_in()
     texts = short_texts(data, 300)
     trial = isolated(contenders.engine, "ner", [(text,) for text in texts[:300]], _WARM_UP)[0]
     rows = int(_WORK_SECONDS * scale * 300 / trial.seconds)

@@ -1,6 +1,7 @@
 """Running a contender in a process of its own, and watching the memory of all that it starts."""
 
 import multiprocessing
+import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, wait
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 
 import psutil
 
-from tests.helpers import runner
+from tests.helpers import runner, write
 
 R = TypeVar("R")
 
@@ -47,3 +48,9 @@ def command(root: Path, *arguments: str) -> float:
     if done.returncode:
         raise RuntimeError(done.stderr)
     return seconds
+
+
+def settle_in() -> None:
+    """The first build on a machine also saves Spark's class archive, which no later one pays for."""
+    with tempfile.TemporaryDirectory() as folder:
+        command(write(Path(folder), {"sql/m.sql": "select ner('Oslo') as names"}), "build")

@@ -7,7 +7,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measuring import command, timed
+from benchmarks.measuring import command, settle_in, timed
 from tests.dbt.oracle import PROJECT, dbt, session
 from tests.helpers import RUNNER, write
 
@@ -19,8 +19,7 @@ def beside_dbt(data: Path, scale: float) -> None:
         "dbt-spark, out of the box": lambda root, *words: dbt(root, session(root, tuned=False, threads=1), *words),
         "dbt-spark, our settings": lambda root, *words: dbt(root, session(root, tuned=True, threads=4), *words),
     }
-    with tempfile.TemporaryDirectory() as folder:  # The first build on a machine also saves the class archive.
-        command(shutil.copytree(PROJECT, Path(folder, "shop")), "build", "-s", "+order_state")
+    settle_in()
     print(f"\n{'':28}{'first build, s':>16}{'second, s':>11}")
     for name, run in contenders.items():
         with tempfile.TemporaryDirectory() as folder:
