@@ -50,8 +50,8 @@ class Follower:
         keep_views(warehouse)
         stored = warehouse.named_in(None)
         for relation in warehouse.attached.keys() - stored.keys():
-            del warehouse.attached[relation]
             if warehouse.store.read(relation) is None:
+                del warehouse.attached[relation]
                 warehouse.entries.remove(relation)
         known = {relation: each for relation, (each, _) in warehouse.attached.items()} | self._failed
         changed = {
