@@ -107,12 +107,12 @@ class _Scorer:
             with _loading_once():
                 output = next(outputs)
         except Exception as error:
+            if not inbox and len(rows) > 1:  # Halved until the rows at fault stand alone.
+                return self(rows[: len(rows) // 2]) + self(rows[len(rows) // 2 :])
             cause = f"{type(error).__name__}: {brief(error)[:200].rstrip('.')}.{_mismatches(self.requirements)}"
             if inbox:  # It never asked for the batch.
                 raise ProjectError(f"the MLflow model did not load: {cause}") from error
-            if len(rows) == 1:
-                return [RowError(f"the MLflow model raised {cause}")]
-            return self(rows[: len(rows) // 2]) + self(rows[len(rows) // 2 :])
+            return [RowError(f"the MLflow model raised {cause}")]
         _RUNNING[self.key] = running
         if len(output) != len(rows):
             raise ProjectError(f"the MLflow model gave {len(output)} results for {len(rows)} texts.")

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PositiveInt
 
 from udf_registry.config import Tree
 from udf_registry.files import Section, validate
+from udf_registry.inference.defaults import DISTILBERT
 
 
 def _listed(given: Any) -> Any:
@@ -49,7 +50,7 @@ class ModelConfig(RelationConfig):
     unique_key: Names = ()
     incremental_strategy: Literal["append", "merge", "insert_overwrite"] | None = None
     on_schema_change: Literal["fail", "ignore", "append_new_columns", "sync_all_columns"] = "fail"
-    base_model: str = "distilbert/distilbert-base-uncased"
+    base_model: str = DISTILBERT.name
     epochs: PositiveInt | None = None
     eval_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.2
     min_accuracy: Annotated[float, Field(ge=0, le=1)] | None = None

@@ -3,7 +3,9 @@
 import graphlib
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import count
+from typing import TypeVar
 
 from udf_registry.errors import ProjectError
 from udf_registry.functions.calls import called
@@ -15,6 +17,7 @@ from udf_registry.runner.nodes import Model, Node, Source, Stored, is_built, is_
 from udf_registry.runner.project import Project
 
 log = logging.getLogger(__name__)
+N = TypeVar("N", bound=Node)
 
 
 class Graph:
@@ -67,6 +70,17 @@ class Graph:
         insists = isinstance(node, Model) and "materialized" in self.project.readings[node].config
         if isinstance(node, Model) and node.functions and node.config.materialized == "view" and not insists:
             node.config = node.config.model_copy(update={"materialized": "table"})
+
+
+def reach(start: Iterable[N], neighbours: Callable[[N], Iterable[N]], depth: int | None = None) -> set[N]:
+    """These nodes, and those within `depth` steps of them, or at any distance."""
+    found = set(start)
+    edge = set(found)
+    for _ in count() if depth is None else range(depth):
+        if not (edge := {other for node in edge for other in neighbours(node)} - found):
+            break
+        found |= edge
+    return found
 
 
 def in_order(parents: Mapping[Stored, Iterable[Stored]]) -> list[Stored]:

@@ -4,11 +4,10 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
-from itertools import count
 from pathlib import PurePosixPath
 
 from udf_registry.errors import ProjectError, nearest
-from udf_registry.runner.graph import Graph
+from udf_registry.runner.graph import Graph, reach
 from udf_registry.runner.nodes import Check, Node, Source
 
 log = logging.getLogger(__name__)
@@ -39,22 +38,17 @@ def _one(graph: Graph, text: str) -> set[Node]:
     if not found:
         hint = nearest(value, (node.name for node in graph.stored)) if method == "fqn" else ""
         log.warning("The selector '%s' matches nothing. %s", text, hint)
-    below = _reach(found, graph.children.__getitem__, parts["down"] or (parts["around"] and "+"))
-    above = _reach(
+    below = _along(found, graph.children.__getitem__, parts["down"] or (parts["around"] and "+"))
+    above = _along(
         below if parts["around"] else found, lambda node: node.parents, parts["up"] or (parts["around"] and "+")
     )
     found = above | below
     return found | {check for check in graph.checks if not found.isdisjoint(check.parents)}
 
 
-def _reach(start: set[Node], neighbours: Callable[[Node], Iterable[Node]], operator: str | None) -> set[Node]:
-    found, edge = set(start), start
+def _along(start: set[Node], neighbours: Callable[[Node], Iterable[Node]], operator: str | None) -> set[Node]:
     depth = (operator or "0").replace("+", "")
-    for _ in range(int(depth)) if depth else count():
-        if not (edge := {other for node in edge for other in neighbours(node)} - found):
-            break
-        found |= edge
-    return found
+    return reach(start, neighbours, int(depth) if depth else None)
 
 
 def _by_name(node: Node, value: str) -> bool:

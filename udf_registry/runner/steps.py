@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from udf_registry.runner.graph import Graph, in_order
+from udf_registry.runner.graph import Graph, in_order, reach
 from udf_registry.runner.nodes import Check, Node, Stored, is_built, is_classifier
 
 
@@ -42,14 +42,9 @@ def plan_steps(graph: Graph, chosen: Sequence[Node]) -> list[Step]:
 def _with_subjects_last(graph: Graph, checks: list[Check]) -> list[Stored]:
     """A test of two tables guards the one that it is written under, unless the other is built from that one."""
     parents = {node: list(node.parents) for node in graph.stored}
-
-    def reads(node: Stored, other: Stored) -> bool:
-        seen, edge = {node}, {node}
-        while edge := {parent for each in edge for parent in parents[each]} - seen:
-            seen |= edge
-        return other in seen
-
     for check in checks:
         if check.subject is not None:
-            parents[check.subject] += [node for node in check.parents if not reads(node, check.subject)]
+            parents[check.subject] += [
+                node for node in check.parents if check.subject not in reach([node], parents.__getitem__)
+            ]
     return in_order(parents)

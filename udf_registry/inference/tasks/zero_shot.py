@@ -22,7 +22,8 @@ def zero_shot(spec: TaskSpec, rows: list[Row]) -> list[dict[str, Any] | RowError
     entails = next((i for i, name in enumerate(model.manifest.labels) if name.lower().startswith("entail")), None)
     if entails is None:
         raise ProjectError(f"model '{model.name}' has no label for entailment. Name a model trained for NLI.")
-    choices = [_hypotheses(model, labels) for _, labels in rows]
+    hypotheses = {labels: _hypotheses(model, labels) for labels in {row[1] for row in rows}}
+    choices = [hypotheses[labels] for _, labels in rows]
     texts = model.tokenizer.encode([text for text, _ in rows])
     work = {
         index: (choice, Pieces.of([ids], model.manifest.pair_room - max(map(len, choice.values()))))
