@@ -44,8 +44,11 @@ class Store:
         )
         return [relation for relation in dict.fromkeys(found) if "." not in relation.name]
 
+    def schema(self, name: str) -> Place:
+        return self.place / f"{name}.db"
+
     def table(self, relation: Relation) -> Place:
-        return self.place / f"{relation.schema}.db" / relation.name
+        return self.schema(relation.schema) / relation.name
 
     def read(self, relation: Relation) -> View | int | None:
         """The view, or the table's version."""
@@ -68,4 +71,4 @@ class Store:
         self._view_file(relation).remove()
 
     def _view_file(self, relation: Relation) -> Place:
-        return self.place / f"{relation.schema}.db" / f"{relation.name}.sql"
+        return self.schema(relation.schema) / f"{relation.name}.sql"

@@ -29,13 +29,13 @@ class Warehouse:
         """With `managed`, DROP TABLE deletes a table's files."""
         self._config = config
         self.store = Store(open_place(spark, config.storage))
-        self.entries = Entries(spark)
+        self.entries = Entries(spark, self.store.schema)
         self._managed = managed and not self.entries.persistent
         self.attached: dict[Relation, tuple[View | int, Entry]] = {}
         self._by_name: dict[str, set[Relation]] | None = None
         self.lock = threading.RLock()
         self.entries.create_schema(config.schema)
-        self.entries.move_default_schema(self.store.place / "default.db")
+        self.entries.move_default_schema()
         spark.catalog.setCurrentDatabase(config.schema)
 
     def named_in(self, sql: str | None) -> Stored:

@@ -1,12 +1,12 @@
 """Entries of Spark's catalog, put in place in one step. SQL would drop an entry and then create it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pyspark.sql import SparkSession
 
-from udf_registry.names import Relation, identifier
+from udf_registry.names import Relation, identifier, literal
 from udf_registry.places import Place
 from udf_registry.spark import delta
 from udf_registry.spark.catalyst import Catalyst
@@ -16,19 +16,21 @@ Entry = Any  # A CatalogTable.
 
 
 class Entries:
-    def __init__(self, spark: SparkSession) -> None:
-        self._spark, self._jvm = spark, Catalyst(spark)
+    def __init__(self, spark: SparkSession, schema_place: Callable[[str], Place]) -> None:
+        self._spark, self._jvm, self._schema_place = spark, Catalyst(spark), schema_place
         self._catalog = self._jvm.session.sharedState().externalCatalog()
         self.persistent = spark.conf.get("spark.sql.catalogImplementation") == "hive"
 
     def create_schema(self, schema: str) -> None:
+        """With a location, since Spark's own is fixed by the first project that the process opened."""
         if not self._catalog.databaseExists(schema):
-            self._spark.sql(f"create schema if not exists {identifier(schema)}")
+            location = literal(self._schema_place(schema).path)
+            self._spark.sql(f"create schema if not exists {identifier(schema)} location {location}")
 
-    def move_default_schema(self, place: Place) -> None:
+    def move_default_schema(self) -> None:
         """Spark would put its tables at the top of the warehouse, among the cache and MLflow's store."""
         if not self.persistent:
-            old = self._catalog.getDatabase("default")
+            old, place = self._catalog.getDatabase("default"), self._schema_place("default")
             self._catalog.alterDatabase(old.copy(old.name(), old.description(), self._uri(place), old.properties()))
 
     def get(self, relation: Relation) -> Entry | None:
