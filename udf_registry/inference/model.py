@@ -10,7 +10,7 @@ from typing import TypeVar
 import cachetools
 
 from udf_registry import machine
-from udf_registry.inference import meter
+from udf_registry.inference import heap, meter
 from udf_registry.inference.backends import Backend, Logits
 from udf_registry.inference.batching import Batcher
 from udf_registry.inference.checkpoints import fetch
@@ -26,6 +26,7 @@ R = TypeVar("R")
 
 
 class Model:
+    @heap.reused()  # The engine's threads take their arena as they start.
     def __init__(self, spec: ModelSpec) -> None:
         folder = prepare(spec)
         log.debug("Process %d loads %s", os.getpid(), spec.checkpoint.name)
@@ -66,7 +67,7 @@ class Model:
     def _run(self, inputs: Sequence[list[int]], run_batch: Callable[[list[list[int]]], Sequence[R]]) -> list[R]:
         self._backend.ready()
         meter.current().usage.include(Usage(devices=[self._backend.device], precisions=[self._backend.precision]))
-        with CORES.in_use():
+        with CORES.in_use(), heap.reused():
             return self._batcher.run(inputs, run_batch, self._backend.lanes)
 
 
