@@ -79,6 +79,12 @@ def test_config_adds_up_in_dbts_order(tmp_path):
     assert (model.config.tags, model.config.post_hook) == (("all", "own"), ("one", "two", "three"))
 
 
+@pytest.mark.parametrize("name", ["target", "doc", "var", "project_name"])
+def test_the_projects_name_hides_no_other(tmp_path, name):
+    files = {"sql/m.sql": "{{ target.name }} {{ project_name }} {{ var('n', 1) }}"}
+    assert compiled(tmp_path / name, files) == f"default {name} 1"
+
+
 def test_dbts_names_work_in_models_and_macros(tmp_path, monkeypatch):
     monkeypatch.setenv("COLOUR", "red")
     assert compiled(tmp_path, {

@@ -121,9 +121,10 @@ def _refuse(message: str, *_: Any) -> NoReturn:
 class Names:
     def __init__(self, config: Config, templates: Templates, doc: Callable[..., str]) -> None:
         self._config, self._templates = config, templates
-        self._fixed = config.jinja | {
+        self._fixed = {
+            config.layout.name: _Package(config.layout.name, templates.macro),  # First, so that it hides no other name.
+            **config.jinja,
             "doc": doc,
-            config.layout.name: _Package(config.layout.name, templates.macro),
             "dbt_utils": _Package("dbt_utils", lambda name: None),
             "run_started_at": datetime.datetime.now(datetime.UTC),
             "invocation_id": str(uuid.uuid4()),
