@@ -85,7 +85,7 @@ class Workspace:
             raise ProjectError(f"the warehouse or its metastore cannot be opened: {explain(error)}") from error
         if not cluster.is_one_machine(self.spark):  # For the planner's intermediate rows.
             self.spark.sparkContext.setCheckpointDir((self.warehouse.store.place / "cache/.pins").path)
-            folder = str(self.spark.sparkContext.getCheckpointDir()).removeprefix("file:")
+            folder = str(self.spark.sparkContext.getCheckpointDir())
             atexit.register(open_place(self.spark, folder).remove)
 
     def make_ready(self, sql: str) -> None:

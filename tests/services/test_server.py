@@ -8,7 +8,7 @@ import re
 import signal
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -17,6 +17,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import pkcs12
+from pyhive.exc import OperationalError
 from TCLIService import ttypes
 from thrift.transport.TTransport import TTransportException
 
@@ -24,6 +25,7 @@ from tests.dbt.oracle import BIN, dbt
 from tests.helpers import RUNNER, blocks, eventually, program, runner, write
 from tests.services.clients import PASSWORD, beeline, connect, metadata, rows, serve
 from tests.spark.conftest import Echo
+from tests.spark.test_training import files as training_files
 
 TABLE = "{{ config(materialized='table') }} "
 FILES = {
@@ -124,6 +126,19 @@ def test_the_metadata_follows_a_build_and_no_table_goes_missing(server):
     assert "analytics" in inspector.get_schema_names()
     assert [column["name"] for column in inspector.get_columns("notes")] == ["id", "body", "more"]
     assert {"notes", "added"} <= set(inspector.get_table_names())
+
+
+def test_an_open_connection_gets_a_classifier_and_then_its_next_version(server, checkpoint):
+    def answers():
+        with suppress(OperationalError):
+            return rows(connection, "select router('hinge squeaks 9').label, try_router(null)")
+
+    with connect(server) as connection:
+        for label in ("5", "7"):
+            model = training_files(checkpoint("bert", "sequence"))["sql/router.sql"].replace("1, 5)", f"1, {label})")
+            done = runner(write(server.root, {"sql/router.sql": model}), "build", "-s", "router")
+            assert done.returncode == 0, done.stderr
+            eventually(lambda label=label: answers() == [(label, None)])
 
 
 def test_the_manuals_python_connects(server, monkeypatch, capsys):

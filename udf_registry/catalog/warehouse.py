@@ -114,7 +114,7 @@ class Warehouse:
         """Two builds of one schema take turns. Readers need no lock."""
         with ExitStack() as held:
             for schema in sorted(set(schemas)):
-                lock = FileLock(self._config.warehouse / f"{schema}.db" / ".lock")
+                lock = FileLock(self._config.notes_folder(schema) / ".lock")
                 try:
                     held.enter_context(lock.acquire(timeout=0))
                 except Timeout:

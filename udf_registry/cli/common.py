@@ -27,9 +27,8 @@ def printable(text: str) -> str:
 
 
 def say(text: str, **style: Any) -> None:
-    click.secho(
-        printable(redaction.scrub(text)), file=sys.stderr, **style
-    )  # While a bar shows, this stream prints above it.
+    # While a bar shows, sys.stderr is a stream that prints above it.
+    click.secho(printable(redaction.scrub(text)), file=sys.stderr, **style)
 
 
 def project_command(command: Callable[..., None]) -> Callable[..., None]:

@@ -22,6 +22,7 @@ from udf_registry.runner.connection import Live
 from udf_registry.runner.execution import Executor
 from udf_registry.runner.project import Project
 from udf_registry.runner.results import summed
+from udf_registry.spark.columns import as_json
 from udf_registry.spark.errors import explain
 
 TABLE_ROWS = 1000
@@ -65,7 +66,7 @@ def _show_csv(frame: DataFrame) -> None:
 def _show_json(frame: DataFrame) -> None:
     numbered = _numbered(frame)
     fields = (numbered[index].alias(name) for index, name in enumerate(frame.columns))
-    for (line,) in _streamed(numbered.select(sf.to_json(sf.struct(*fields), {"ignoreNullFields": "false"}))):
+    for (line,) in _streamed(numbered.select(as_json(sf.struct(*fields)))):
         sys.stdout.write((printable(line) if sys.stdout.isatty() else line) + "\n")
 
 
@@ -80,7 +81,7 @@ def _as_text(frame: DataFrame) -> DataFrame:
     columns = []
     for index, field in enumerate(frame.schema):
         if isinstance(field.dataType, ArrayType | MapType | StructType):
-            columns.append(sf.to_json(numbered[index], {"ignoreNullFields": "false"}))
+            columns.append(as_json(numbered[index]))
         else:
             columns.append(
                 (sf.hex(numbered[index]) if field.dataType == BinaryType() else numbered[index]).cast("string")

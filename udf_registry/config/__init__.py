@@ -43,6 +43,10 @@ class Config:
     def log(self) -> Path:
         return self.output / "runner.log"
 
+    def notes_folder(self, schema: str) -> Path:
+        """Where a schema's lock and its classifiers' notes are: on this machine, even if its tables are not."""
+        return self.warehouse / f"{schema}.db"
+
     @property
     def master(self) -> str:
         return self.spark.get("spark.master", "local")

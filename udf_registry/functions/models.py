@@ -107,7 +107,7 @@ class Models:
         task, given = declaration.task, declaration.config
         name = declaration.name
         if name in self.expected and name not in trained.notes(self.config):
-            return Resolved(name, str(given.model), UNTRAINED, _digest(name, UNTRAINED), cached=True)
+            return Resolved(name, str(given.model), UNTRAINED, fingerprint_of(name, UNTRAINED), cached=True)
         model = given.model or (task.checkpoint.name if task.checkpoint else task.library)
         foreign = is_mlflow(model, self.config.root)
         allowed = (*_COMMON_KEYS, *(_MLFLOW_KEYS if foreign else (*_ENGINE_KEYS, *task.options)))
@@ -122,18 +122,18 @@ class Models:
                 stored = mlflow_store.Store(self.config.warehouse).find(model)
             else:
                 stored = mlflow_store.from_folder(self._folder(model))
-            fingerprint = _digest(stored.identity, given.returns, given.env_manager)
+            fingerprint = fingerprint_of(stored.identity, given.returns, given.env_manager)
             return Resolved(name, model, stored.version, fingerprint, given.cache, given.tasks_per_gpu, stored=stored)
         if task.checkpoint is None:
             version = metadata.version(task.library)
-            return Resolved(name, model, version, _digest(task.code, task.revision, version), given.cache)
+            return Resolved(name, model, version, fingerprint_of(task.code, task.revision, version), given.cache)
         spec = self._task_spec(declaration, model)
         # Where a model lies, what it is called and how it is batched change no result.
         unimportant = ("name", "folder", "batch_tokens", "device")
         decisive = asdict(
             spec, dict_factory=lambda pairs: {key: value for key, value in pairs if key not in unimportant}
         )
-        fingerprint = _digest(task.code, task.revision, decisive)
+        fingerprint = fingerprint_of(task.code, task.revision, decisive)
         tasks_per_gpu = 0 if spec.model.device == "cpu" else given.tasks_per_gpu
         return Resolved(name, model, spec.model.checkpoint.version, fingerprint, given.cache, tasks_per_gpu, spec)
 
@@ -166,8 +166,8 @@ class Models:
         return PINNED[name] if name in PINNED and revision is None else locked(self.config.root, name, revision)
 
 
-def _digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+def fingerprint_of(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
 def _pair(key: str) -> tuple[str, str]:

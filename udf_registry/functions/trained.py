@@ -26,4 +26,4 @@ def write_note(config: Config, function: str, note: dict[str, Any]) -> None:
 
 
 def _folder(config: Config) -> Path:
-    return config.warehouse / f"{config.schema}.db"
+    return config.notes_folder(config.schema)

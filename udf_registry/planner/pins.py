@@ -32,7 +32,7 @@ class Pins:
         rows = analyzed(frame).rdd()
         rows.unpersist(False)
         if (file := rows.getCheckpointFile()).isDefined():
-            open_place(self._spark, file.get().removeprefix("file:")).remove()
+            open_place(self._spark, file.get()).remove()
         self._held = [other for other in self._held if other is not frame]
 
     def release_all(self) -> None:

@@ -14,6 +14,7 @@ from udf_registry.functions.udfs import infer_frame
 from udf_registry.planner import rates
 from udf_registry.planner.pins import Pins
 from udf_registry.planner.survey import Survey
+from udf_registry.spark.columns import as_fraction
 from udf_registry.spark.placement import Placement
 
 _PORTION = 250_000  # Each slice scans the inputs that it is cut from, so a long job is first cut into portions.
@@ -26,7 +27,7 @@ def slices(
 ) -> Iterator[DataFrame]:
     """Pinned frames of `key`, `result` and `error`. The next is not begun until the caller has stored this one."""
     spark = missing.sparkSession
-    place = sf.conv(sf.hex(sf.substring("key", 1, 6)), 16, 10).cast("double") / 2**48
+    place = as_fraction(sf.col("key"))
     every = pins.pin(missing)
     slots = spark.sparkContext.defaultParallelism
     # The last rate may come from easier text, such as summarize's on rows that were all short.

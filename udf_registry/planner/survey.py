@@ -6,7 +6,7 @@ from functools import reduce
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
-from udf_registry.inference.rows import BLANK
+from udf_registry.spark.columns import is_blank
 
 # Below these, the keys and their results are broadcast, and a large cache is scanned but never shuffled.
 _FEW_ROWS, _FEW_CHARACTERS = 100_000, 20_000_000
@@ -38,7 +38,7 @@ def narrowed(results: DataFrame, inputs: DataFrame, few: bool) -> DataFrame:
 def sizes(inputs: DataFrame) -> DataFrame:
     """`key`, and `size`: the text's length, or 0 if it is blank."""
     text = sf.col("argument0")
-    return inputs.select("key", sf.when(text.rlike(rf"\A{BLANK}\z"), 0).otherwise(sf.length(text)).alias("size"))
+    return inputs.select("key", sf.when(is_blank(text), 0).otherwise(sf.length(text)).alias("size"))
 
 
 def survey(sized: DataFrame, at_hand: DataFrame) -> Survey:

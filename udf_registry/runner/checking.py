@@ -11,6 +11,7 @@ from udf_registry.runner.compiling import Compiler
 from udf_registry.runner.execution import Executor
 from udf_registry.runner.nodes import Check
 from udf_registry.runner.results import Result
+from udf_registry.spark.columns import as_json
 
 log = logging.getLogger(__name__)
 _ROWS_SHOWN, _LONGEST_ROW = 3, 200
@@ -52,5 +53,5 @@ def _verdict(number: int, check: Check, sql: str) -> str:
 
 def _sample(executor: Executor, sql: str, result: Result) -> list[str]:
     with executor.run(sql, result.inference, most_rows=_ROWS_SHOWN) as frame:
-        lines = frame.select(sf.to_json(sf.struct("*"), {"ignoreNullFields": "false"})).collect()
+        lines = frame.select(as_json(sf.struct("*"))).collect()
     return [line[:_LONGEST_ROW] + "…" * (len(line) > _LONGEST_ROW) for (line,) in lines]

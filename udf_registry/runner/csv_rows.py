@@ -26,11 +26,9 @@ def read_rows(text: str, delimiter: str | None, label: object, whole: bool = Tru
     if hint := re.match(r"sep=(.)\r?\n", text):  # Excel's way to state the delimiter.
         text = "\n" + text[hint.end() :]
     delimiter = delimiter or (hint[1] if hint else _delimiter(text, label))
-    rows = _rows(text, delimiter, label, whole, padded=False)
+    rows = _rows(text, delimiter, label, whole)
     if not rows:
         raise ProjectError("the file is empty. Its first line must name the columns.", label)
-    if _is_padded(text, delimiter):
-        rows = _rows(text, delimiter, label, whole, padded=True)  # Typed as "a, b, c".
     (header_line, header), body = rows[0], rows[1:]
     for line, row in body:
         if len(row) != len(header):
@@ -52,13 +50,14 @@ def read_rows(text: str, delimiter: str | None, label: object, whole: bool = Tru
 
 
 def _is_padded(text: str, delimiter: str) -> bool:
-    """Whether a space follows every delimiter. Where only text has one, it may be meant."""
+    """Whether a space follows every delimiter, as in `a, b, c`. Where only text has one, it may be meant."""
     header, _, body = _QUOTED.sub('"', text[:100_000]).partition("\n")
     firsts = re.findall(rf'{re.escape(delimiter)}([^"\r\n{re.escape(delimiter)}])', body)
     return set(firsts) == {" "} and (f"{delimiter} " in header or _PADDED_NUMBER.search(body) is not None)
 
 
-def _rows(text: str, delimiter: str, label: object, whole: bool, padded: bool) -> list[tuple[int, list[str]]]:
+def _rows(text: str, delimiter: str, label: object, whole: bool) -> list[tuple[int, list[str]]]:
+    padded = _is_padded(text, delimiter)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True, skipinitialspace=padded)
     rows, line = [], 1
     try:

@@ -15,9 +15,10 @@ from udf_registry.runner.compiling import Compiler
 from udf_registry.runner.connection import Live
 from udf_registry.runner.execution import Executor
 from udf_registry.runner.incremental import Increment
-from udf_registry.runner.materializations import require_query, seed_frame
+from udf_registry.runner.materializations import seed_frame
 from udf_registry.runner.nodes import Check, Model, Node, Seed, is_built
 from udf_registry.runner.project import Project
+from udf_registry.spark.internals import Jvm
 
 
 @dataclass
@@ -61,7 +62,7 @@ def _may_infer(check: Check) -> bool:
 
 
 def _frame(workspace: Workspace, forecaster: Forecaster, outlook: Outlook, sql: str) -> DataFrame:
-    require_query(workspace, sql)
+    Jvm(workspace.spark).require_query(sql)
     workspace.make_ready(sql)
     if isinstance(outlook.node, Model) and outlook.node.config.materialized == "view":
         return workspace.spark.sql(sql)  # Its calls are made by whatever reads it.

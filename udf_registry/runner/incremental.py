@@ -12,7 +12,7 @@ from udf_registry.errors import RunnerError, nearest
 from udf_registry.places import Place
 from udf_registry.runner.configs import ModelConfig
 from udf_registry.spark import delta
-from udf_registry.spark.delta import column
+from udf_registry.spark.columns import as_json, column
 
 
 def keys_of(config: ModelConfig) -> list[str]:
@@ -28,7 +28,7 @@ def require_columns(frame: DataFrame, names: Sequence[str], setting: str) -> Non
 def count_unique(rows: DataFrame, keys: Sequence[str]) -> int:
     require_columns(rows, keys, "unique_key")
     groups = rows.groupBy(sf.struct(*map(column, keys)).alias("key")).count()
-    worst = sf.max_by(sf.when(sf.col("count") > 1, sf.to_json("key", {"ignoreNullFields": "false"})), "count")
+    worst = sf.max_by(sf.when(sf.col("count") > 1, as_json(sf.col("key"))), "count")
     total, most, key = groups.select(sf.sum("count"), sf.max("count"), worst).collect()[0]
     if key is not None:
         raise RunnerError(f"unique_key ({', '.join(keys)}) is not unique: {key[:200]} comes {most} times.")

@@ -17,6 +17,7 @@ from udf_registry.runner.nodes import Model, Seed
 from udf_registry.runner.results import Result
 from udf_registry.runner.seeds import load_seed
 from udf_registry.spark import delta
+from udf_registry.spark.columns import column
 from udf_registry.spark.entries import with_comments
 from udf_registry.spark.internals import Jvm
 
@@ -34,7 +35,7 @@ class Materializer:
 
     def view(self, model: Model, sql: str) -> str:
         workspace = self.executor.workspace
-        require_query(workspace, sql)
+        Jvm(workspace.spark).require_query(sql)
         workspace.make_ready(sql)
         if self.check:
             self.check(workspace.spark.sql(sql))
@@ -46,7 +47,7 @@ class Materializer:
     def table(self, model: Model, sql: str, adds: bool) -> str:
         """With `adds`, the rows join those that the table has."""
         workspace, config = self.executor.workspace, model.config
-        require_query(workspace, sql)
+        Jvm(workspace.spark).require_query(sql)
         keys = keys_of(config) if config.materialized == "incremental" else []
         with (
             self.executor.run(sql, self.result.inference, config.partitions) as frame,
@@ -96,15 +97,10 @@ class Materializer:
         self.result.columns = {field.name: field.dataType.simpleString() for field in schema}
 
 
-def require_query(workspace: Workspace, sql: str) -> None:
-    """Spark runs a command such as DROP as soon as it reads it."""
-    Jvm(workspace.spark).session.sessionState().sqlParser().parseQuery(sql)
-
-
 def seed_frame(workspace: Workspace, seed: Seed) -> DataFrame:
     import pyarrow as pa
 
     columns = load_seed(workspace.config.root / seed.path, seed.config, seed.path)
     texts = pa.table({column.name: pa.array(column.cells, pa.string()) for column in columns})
-    typed = [delta.column(each.name).cast(each.type).alias(each.name) for each in columns]
+    typed = [column(each.name).cast(each.type).alias(each.name) for each in columns]
     return workspace.spark.createDataFrame(texts).select(typed)

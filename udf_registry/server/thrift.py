@@ -20,6 +20,7 @@ from udf_registry.errors import ProjectError
 from udf_registry.server.access import HIVE, Access, decide_access, install_password
 from udf_registry.spark.errors import explain
 from udf_registry.spark.internals import Jvm, compiled
+from udf_registry.spark.settings import added
 from udf_registry.spark.start import stop_spark
 
 # Spark's default pool runs its jobs in order even under the fair scheduler.
@@ -64,7 +65,10 @@ class Server:
 
     def sessions(self) -> list[Any]:
         """The JVM's session of each open connection."""
-        return [] if self._sessions is None else list(self._sessions.values())
+        if self._sessions is None:
+            return []
+        # Of a copy, since py4j reads a map key by key, and a connection may close meanwhile.
+        return list(Jvm(self.workspace.spark).root.java.util.HashMap(self._sessions).values())
 
     def close(self) -> None:
         if self._thrift is not None:
@@ -111,11 +115,8 @@ def _settings(config: Config, host: str, port: int, access: Access, scratch: Pat
         "spark.hive.exec.scratchdir": (scratch / "hive").as_uri(),
         TAG: f"runner serve {uuid.uuid4()}",
     }
-    class_path = os.pathsep.join(
-        filter(None, [config.spark.get("spark.driver.extraClassPath"), str(scratch / "classes")])
-    )
     fixed = {
-        "spark.driver.extraClassPath": class_path,
+        **added(config.spark, "spark.driver.extraClassPath", [str(scratch / "classes")]),
         HIVE + "thrift.bind.host": host,
         HIVE + "thrift.port": str(port),
     }

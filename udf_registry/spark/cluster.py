@@ -1,6 +1,5 @@
 """What a cluster needs beyond its address: this package on the executors, and a claim on its GPUs."""
 
-import os
 import tarfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from udf_registry.errors import ProjectError
 from udf_registry.inference.checkpoints import own_files
 from udf_registry.packaging import package_zip
 from udf_registry.spark.internals import items
-from udf_registry.spark.settings import GPUS
+from udf_registry.spark.settings import GPUS, added
 
 CORES = "spark.udf_registry.workerCores"
 
@@ -26,13 +25,9 @@ class Executor(NamedTuple):
 
 def settings_for(settings: dict[str, str], jvm: Any) -> dict[str, str]:
     package = package_zip()
-
-    def added(key: str, separator: str, value: str) -> dict[str, str]:
-        return {key: separator.join(filter(None, [value, settings.get(key)]))}
-
     # Files land in the executor's working folder. The daemon starts before any file of `addPyFile` is on the path.
-    settings = settings | added("spark.files", ",", package.as_uri())
-    settings |= added("spark.executorEnv.PYTHONPATH", os.pathsep, package.name)
+    settings = settings | added(settings, "spark.files", [package.as_uri()])
+    settings |= added(settings, "spark.executorEnv.PYTHONPATH", [package.name])
     if settings["spark.master"].startswith("spark://") and "," not in settings["spark.master"]:
         workers = _standalone_workers(settings, jvm)
         ours = {"spark.sql.shuffle.partitions": str(2 * sum(worker.cores for worker in workers))}

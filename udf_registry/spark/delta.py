@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from delta import DeltaTable
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as sf
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from udf_registry.names import identifier, literal
@@ -17,10 +16,6 @@ from udf_registry.spark.internals import Jvm, items
 
 _MAPPING = "delta.columnMapping.mode"
 _NEEDS_MAPPING = re.compile(r"[ ,;{}()\n\t=]")  # Delta takes these in a column's name only with column mapping.
-
-
-def column(name: str, of: str = "") -> Column:
-    return sf.col(f"{of}.{identifier(name)}" if of else identifier(name))
 
 
 def write(frame: DataFrame, table: Place, mode: str, partition_by: Sequence[str] = (), **options: str) -> None:

@@ -65,7 +65,7 @@ class Entries:
             self.create_schema(schema)
             spark = spark.newSession()  # Other threads use this one.
             spark.catalog.setCurrentDatabase(schema)
-        jvm.session.sessionState().sqlParser().parseQuery(sql)
+        jvm.require_query(sql)
         frame = spark.sql(sql)
         plan = analyzed(frame)
         if columns:  # Bare CREATE VIEW takes comments only with a list of every column.

@@ -36,6 +36,10 @@ class Jvm:
     def parse(self, sql: str) -> Any:
         return self.session.sessionState().sqlParser().parsePlan(sql)
 
+    def require_query(self, sql: str) -> None:
+        """Spark runs a command such as DROP as soon as it reads it."""
+        self.session.sessionState().sqlParser().parseQuery(sql)
+
 
 def compiler_for(jvm: Any, package: str, name: str) -> Any:
     """Spark's own Janino, having compiled one of our Java files."""

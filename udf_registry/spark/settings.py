@@ -48,8 +48,8 @@ def spark_settings(config: Config, jars: list[Path]) -> dict[str, str]:
         settings["spark.hadoop.datanucleus.autoStartClassNames"] = ",".join(_METASTORE_CLASSES)
         settings["spark.hadoop.hive.metastore.schema.verification"] = "false"
     lists = {  # A user's entries are added to ours.
-        "spark.sql.extensions": (",", ["io.delta.sql.DeltaSparkSessionExtension"]),
-        "spark.driver.extraClassPath": (os.pathsep, [str(jar) for jar in jars]),
+        "spark.sql.extensions": ["io.delta.sql.DeltaSparkSessionExtension"],
+        "spark.driver.extraClassPath": [str(jar) for jar in jars],
     }
     if is_local(config.master) or re.match(r"local-cluster|spark://(localhost|127\.0\.0\.1):", config.master):
         settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
@@ -57,15 +57,21 @@ def spark_settings(config: Config, jars: list[Path]) -> dict[str, str]:
         settings["spark.sql.shuffle.partitions"] = str(machine.cores())
         settings["spark.sql.sources.parallelPartitionDiscovery.parallelism"] = str(machine.cores())  # For VACUUM.
     else:
-        lists["spark.jars"] = (",", [jar.as_uri() for jar in jars])
+        lists["spark.jars"] = [jar.as_uri() for jar in jars]
         for name, value in machine.cache_environment(config.model_cache).items():
             settings[f"spark.executorEnv.{name}"] = value
     if secret := [re.escape(key) for key, value in config.spark.items() if redaction.scrub(value) != value]:
         settings["spark.redaction.regex"] = "|".join(["(?i)secret|password|token|access[.]?key", *secret])
     settings |= config.spark
-    for key, (separator, ours) in lists.items():
-        settings[key] = separator.join(filter(None, [*ours, config.spark.get(key)]))
+    for key, ours in lists.items():
+        settings |= added(config.spark, key, ours)
     return settings
+
+
+def added(settings: dict[str, str], key: str, entries: list[str]) -> dict[str, str]:
+    """A setting that is a list, with `entries` ahead of those that it has."""
+    separator = os.pathsep if key.lower().endswith("path") else ","
+    return {key: separator.join(filter(None, [*entries, settings.get(key)]))}
 
 
 def for_the_launcher(settings: dict[str, str]) -> dict[str, str]:

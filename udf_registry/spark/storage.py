@@ -12,7 +12,7 @@ from udf_registry.places import Place
 
 
 def open_place(spark: SparkSession, path: str) -> Place:
-    return HadoopPlace(path, spark) if "://" in path else Place(path)
+    return HadoopPlace(path, spark) if "://" in path else Place(path.removeprefix("file:"))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,7 @@
 """Bringing a classifier up to date: train if anything has changed, log it, and promote it if it is good enough."""
 
 import csv
-import hashlib
 import io
-import json
 import logging
 import os
 import tempfile
@@ -21,6 +19,7 @@ from udf_registry.functions import trained
 from udf_registry.functions.counts import Progress
 from udf_registry.functions.mlflow_saving import save_classifier
 from udf_registry.functions.mlflow_store import Store
+from udf_registry.functions.models import fingerprint_of
 from udf_registry.inference.checkpoints import fetch, from_folder
 from udf_registry.inference.defaults import MEASURED
 from udf_registry.inference.spec import Checkpoint
@@ -66,7 +65,7 @@ def update_classifier(
         recipe.training_args,
         recipe.num_processes,
     ]
-    tags = {"recipe": hashlib.sha256(json.dumps(decisive, sort_keys=True, default=str).encode()).hexdigest()[:32]}
+    tags = {"recipe": fingerprint_of(*decisive)}
     if note and champion and note["recipe"] == tags["recipe"]:  # An alias that someone has moved stays where it is.
         return f"version {champion} is up to date"
     if store.tagged(name, tags) is None:

@@ -7,7 +7,7 @@ from pyspark.sql import functions as sf
 
 from udf_registry import limits
 from udf_registry.errors import RunnerError
-from udf_registry.inference.rows import BLANK
+from udf_registry.spark.columns import as_fraction, is_blank
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ def examples(table: DataFrame, eval_fraction: float) -> Examples:
     if lacking := sorted({"text", "label"} - {name.lower() for name in table.columns}):
         raise RunnerError(f"a classifier trains on the columns text and label. It has no {' and no '.join(lacking)}.")
     text, label = sf.col("text").cast("string"), sf.col("label").cast("string")
-    usable = ~text.rlike(rf"\A{BLANK}\z") & ~label.rlike(rf"\A{BLANK}\z")
+    usable = ~is_blank(text) & ~is_blank(label)
     # The side depends on the text alone, less what a model may not tell apart.
     plain = sf.lower(sf.trim(sf.regexp_replace(text, r"(?U)\s+", " ")))
-    draw = sf.conv(sf.substring(sf.sha2(plain, 256), 1, 12), 16, 10).cast("double") / 2**48
+    draw = as_fraction(sf.unhex(sf.sha2(plain, 256)))
     rows = table.select(
         text.alias("text"), sf.when(usable, label).alias("label"), (draw < eval_fraction).alias("held_out")
     )
