@@ -18,7 +18,7 @@ DISTILBERT = Checkpoint("distilbert/distilbert-base-uncased", "12040accade4e8a0f
 PINNED = {each.name: each for each in (T5, M2M100, BART, NER, SENTIMENT, NLI, SQUAD, MINILM, DISTILBERT)}
 
 # Quantizing can ruin a checkpoint, so only those whose quality benchmarks/ measures run in int8.
-_MEASURED_IN_INT8 = {checkpoint.version for checkpoint in (T5, BART, NER, SENTIMENT)}
+_MEASURED_IN_INT8 = {checkpoint.version for checkpoint in (T5, BART, NER, SENTIMENT, NLI, SQUAD, MINILM)}
 MEASURED = "measured"  # As `auto`, for a checkpoint that has measured its own quality in int8.
 
 
