@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import peers
-from benchmarks.measuring import timed
+from benchmarks.measuring import typical
 from benchmarks.workloads import WORKLOADS
 from udf_registry import machine
 from udf_registry.config import load_config
@@ -14,6 +14,8 @@ from udf_registry.functions.declarations import TASKS
 from udf_registry.functions.models import Models
 from udf_registry.inference.rows import Row
 from udf_registry.inference.standalone import run_task
+
+_SECONDS = 12  # A quicker job is repeated.
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def engine(function: str, rows: list[Row], warm_up: list[Row], precision: str = 
     with tempfile.TemporaryDirectory() as folder:
         spec = Models(load_config(project(folder, function, precision))).resolve(function).spec
     run_task(TASKS[function].code, spec, warm_up)
-    outputs, seconds = timed(lambda: run_task(TASKS[function].code, spec, rows))
+    outputs, seconds = typical(lambda: run_task(TASKS[function].code, spec, rows), _SECONDS)
     return Run(list(outputs), seconds)
 
 
@@ -43,32 +45,34 @@ def ours(function: str, rows: list[Row], warm_up: list[Row]) -> Run:
         workspace = Workspace(load_config(project(folder, function)))
         workspace.library.prepare([function])
         call = WORKLOADS[function].call.format(function)
-        _select(workspace.spark, call, warm_up)
+        _select(workspace.spark, call, warm_up, 0)
         return _select(workspace.spark, call, rows)
 
 
 def peer(
-    function: str, rows: list[Row], tuning: list[Row], batch_sizes: tuple[int, ...], plain_rows: int
-) -> tuple[Run, Run]:
-    """The plain UDF on the first few rows, and the expert's on all."""
+    function: str, rows: list[Row], tuning: list[Row], batch_sizes: tuple[int, ...], precision: str = "float32"
+) -> Run:
+    """At the best of the batch sizes."""
     from udf_registry.spark.start import start_spark
 
     with tempfile.TemporaryDirectory() as folder:
         spark = start_spark(load_config(folder))
 
-        def run(some: list[Row], batch_size: int) -> Run:
-            spark.udf.register("peer", peers.make_udf(function, batch_size))
-            return _select(spark, "peer(text, second)", some)
+        def run(some: list[Row], batch_size: int, at_least: float) -> Run:
+            spark.udf.register("peer", peers.make_udf(function, batch_size, precision))
+            return _select(spark, "peer(text, second)", some, at_least)
 
-        run([(row[0][:200], *row[1:]) for row in tuning[: machine.cores()]], 1)
-        trials = {size: run(tuning, size).seconds for size in batch_sizes}
+        run([(row[0][:200], *row[1:]) for row in tuning[: machine.cores()]], 1, 0)
+        if len(batch_sizes) == 1:
+            return run(rows, batch_sizes[0], 0)
+        trials = {size: run(tuning, size, 2).seconds for size in batch_sizes}
         best = min(trials, key=trials.__getitem__)
-        plain, expert = run(rows[:plain_rows], 1), run(rows, best)
+        expert = run(rows, best, _SECONDS)
     rates = ", ".join(f"{size}: {len(tuning) / seconds:.3g}" for size, seconds in trials.items())
-    return plain, Run(expert.outputs, expert.seconds, f"batch {best} (tuning, rows/s at {rates})")
+    return Run(expert.outputs, expert.seconds, f"batch {best} (tuning, rows/s at {rates})")
 
 
-def _select(spark: Any, call: str, rows: list[Row]) -> Run:
+def _select(spark: Any, call: str, rows: list[Row], at_least: float = _SECONDS) -> Run:
     """Everyone gets the same partitions: one a core, dealt by length so that they end together."""
     numbered = sorted(
         ((index, row[0], str(row[-1]) * (len(row) > 1)) for index, row in enumerate(rows)), key=lambda row: len(row[1])
@@ -77,5 +81,5 @@ def _select(spark: Any, call: str, rows: list[Row]) -> Run:
     partitions = spark.sparkContext.parallelize(dealt, len(dealt)).flatMap(iter)
     frame = spark.createDataFrame(partitions, "id int, text string, second string").localCheckpoint()
     frame.createOrReplaceTempView("texts")
-    found, seconds = timed(lambda: spark.sql(f"select id, {call} as result from texts").toArrow())
+    found, seconds = typical(lambda: spark.sql(f"select id, {call} as result from texts").toArrow(), at_least)
     return Run(found.sort_by("id")["result"].to_pylist(), seconds)

@@ -1,10 +1,9 @@
-"""Each function through SQL, beside two transformers UDFs and our engine with no Spark."""
+"""Each function through SQL, beside transformers UDFs and our engine with no Spark."""
 
-import math
 from itertools import groupby, islice
 from pathlib import Path
 
-from benchmarks import contenders
+from benchmarks import contenders, peers
 from benchmarks.measuring import isolated
 from benchmarks.workloads import WORKLOADS, chrf, read, same
 from udf_registry import machine
@@ -17,12 +16,11 @@ def compare(function: str, data: Path, scale: float) -> None:
     records, spare = workload.sample(data, scale)
     texts, tuning = ([workload.row(record) for record in each] for each in (records, spare))
     warm_up = tuning[: max(machine.cores(), len(tuning) // 8)]
-    (plain, expert), peak = isolated(
-        contenders.peer, function, texts, tuning, workload.batch_sizes, workload.plain_rows
-    )
+    tuned = (contenders.peer, function, texts, tuning, workload.batch_sizes)
     measured = {
-        "plain UDF": (plain, math.nan),
-        "expert's UDF": (expert, peak),
+        "plain UDF": isolated(contenders.peer, function, texts[: workload.plain_rows], tuning, (1,)),
+        "expert's UDF": isolated(*tuned),
+        **({"expert's UDF, bfloat16": isolated(*tuned, "bfloat16")} if peers.has_bfloat16() else {}),
         "udf-registry, SQL": isolated(contenders.ours, function, texts, warm_up),
         "engine, no Spark": isolated(contenders.engine, function, texts, warm_up),
     }
@@ -36,7 +34,7 @@ def compare(function: str, data: Path, scale: float) -> None:
         # The peers' summaries are cut to whole sentences and 80 words as ours are, so that ROUGE is comparable.
         outputs = [trim(text, 80) for text in run.outputs] if function == "summarize" else run.outputs
         quality = f"{workload.quality(outputs, records):.1f}" if rows == len(records) else ""
-        print(f"{name:24}{rows:6}{rows / run.seconds:9.3g}{peak:9.1f}{quality:>11}  {run.note}", flush=True)
+        print(f"{name:24}{rows:6}{rows / run.seconds:9.4g}{peak:9.1f}{quality:>11}  {run.note}", flush=True)
     expert, sql, bare = (runs[name] for name in ("expert's UDF", "udf-registry, SQL", "engine, no Spark"))
     lead, share = expert.seconds / sql.seconds, bare.seconds / sql.seconds
     print(f"SQL runs at {lead:.2f}x the expert's UDF and {share:.0%} of the engine.")

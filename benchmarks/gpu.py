@@ -44,7 +44,8 @@ def compare(data: Path) -> None:
         records = [record for record in read(data / workload.file) if workload.keep(record)][:count]
         rows = [workload.row(record) for record in records]
         outputs, ours = _rate(partial(run_task, function, _spec(function, "auto", "cuda"), rows), len(rows))
-        runs = [_rate(partial(peers.sorted_batches, function, rows, size, "cuda"), len(rows)) for size in batch_sizes]
+        peer = partial(peers.sorted_batches, function, rows, precision="bfloat16", device="cuda")
+        runs = [_rate(partial(peer, size), len(rows)) for size in batch_sizes]
         theirs, best = max(runs, key=lambda run: run[1])
         qualities = " against ".join(f"{workload.quality(each, records):.1f}" for each in (outputs, theirs))
         print(f"{function}: {ours:,.1f} rows/s, {ours / best:.1f}x the peer; {workload.measure} {qualities}")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from typing import Any, TypeVar
 
 import psutil
@@ -40,6 +41,14 @@ def _is_jvm(process: psutil.Process) -> bool:
 def timed(job: Callable[[], R]) -> tuple[R, float]:
     start = time.perf_counter()
     return job(), time.perf_counter() - start
+
+
+def typical(job: Callable[[], R], at_least: float) -> tuple[R, float]:
+    """The median of as many runs as fill `at_least` seconds."""
+    runs = [timed(job)]
+    while sum(seconds for _, seconds in runs) < at_least:
+        runs.append(timed(job))
+    return runs[0][0], median(seconds for _, seconds in runs)
 
 
 def command(root: Path, *arguments: str) -> float:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -25,7 +26,7 @@ def bart_tokenizer() -> tokenizers.Tokenizer:
 
 
 @cache
-def _load(function: str, device: str) -> Predict:
+def _load(function: str, device: str, precision: str) -> Predict:
     """One batch of texts to results. Cached, so that a worker loads its model once."""
     import torch
     import transformers
@@ -33,7 +34,7 @@ def _load(function: str, device: str) -> Predict:
     torch.set_num_threads(1)  # There is a task for each core.
     folder = str(fetch(TASKS[function].checkpoint))
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    dtype = torch.float32 if device == "cpu" else torch.bfloat16
+    dtype = getattr(torch, precision)
     if function == "ner":
         pipeline = transformers.pipeline(
             "token-classification", folder, aggregation_strategy="first", device=device, dtype=dtype
@@ -44,7 +45,7 @@ def _load(function: str, device: str) -> Predict:
     if function == "embed":
         from sentence_transformers import SentenceTransformer
 
-        encoder = SentenceTransformer(TASKS[function].checkpoint.name, device=device)
+        encoder = SentenceTransformer(TASKS[function].checkpoint.name, device=device).to(dtype)
         return lambda rows: list(encoder.encode(_texts(rows), batch_size=len(rows)))
 
     def run(model: Any, *texts: list[str], **options: Any) -> tuple[Any, Any]:
@@ -53,14 +54,14 @@ def _load(function: str, device: str) -> Predict:
             return inputs, model(**inputs)
 
     if function == "answer":
-        reader = transformers.AutoModelForQuestionAnswering.from_pretrained(folder)
+        reader = transformers.AutoModelForQuestionAnswering.from_pretrained(folder, dtype=dtype)
 
         def answer(rows: list[Row]) -> Iterator[Any]:
             inputs, output = run(reader, [row[1] for row in rows], _texts(rows), truncation="only_second")
             for index, (context, _) in enumerate(rows):
                 outside = torch.tensor([part != 1 for part in inputs.sequence_ids(index)])
                 starts, ends = (
-                    each[index].masked_fill(outside, -1e4).softmax(0)
+                    each[index].float().masked_fill(outside, -1e4).softmax(0)
                     for each in (output.start_logits, output.end_logits)
                 )
                 scores = torch.outer(starts, ends).triu().tril(29)
@@ -71,7 +72,7 @@ def _load(function: str, device: str) -> Predict:
         return lambda rows: list(answer(rows))
 
     if TASKS[function].kind == "sequence":
-        classifier = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+        classifier = transformers.AutoModelForSequenceClassification.from_pretrained(folder, dtype=dtype)
 
         def classify(rows: list[Row]) -> list[Any]:
             if function == "zero_shot":
@@ -80,7 +81,7 @@ def _load(function: str, device: str) -> Predict:
                 logits = run(classifier, *map(list, zip(*pairs, strict=True)))[1].logits[:, -1].reshape(len(rows), -1)
             else:
                 names, logits = classifier.config.id2label, run(classifier, _texts(rows))[1].logits
-            scores, labels = logits.softmax(-1).max(-1)
+            scores, labels = logits.float().softmax(-1).max(-1)
             return [{"label": names[i], "score": s} for i, s in zip(labels.tolist(), scores.tolist(), strict=True)]
 
         return classify
@@ -100,13 +101,13 @@ def _load(function: str, device: str) -> Predict:
     return generate
 
 
-def make_udf(function: str, batch_size: int) -> Any:
+def make_udf(function: str, batch_size: int, precision: str) -> Any:
     """At batch size 1 it is the usual recipe, except that even this one keeps its model."""
     from pyspark.sql.functions import pandas_udf
 
     def predict(batches: Iterator[tuple[pd.Series, pd.Series]]) -> Iterator[pd.Series]:
         for columns in batches:
-            results = sorted_batches(function, list(zip(*columns, strict=True)), batch_size)
+            results = sorted_batches(function, list(zip(*columns, strict=True)), batch_size, precision)
             yield (
                 pd.DataFrame(results)
                 if TASKS[function].returns.startswith("struct")
@@ -116,14 +117,20 @@ def make_udf(function: str, batch_size: int) -> Any:
     return pandas_udf(predict, TASKS[function].returns)
 
 
-def sorted_batches(function: str, rows: list[Row], batch_size: int, device: str = "cpu") -> list[Any]:
+def sorted_batches(function: str, rows: list[Row], batch_size: int, precision: str, device: str = "cpu") -> list[Any]:
     lengths = [len(ids) for ids in _tokenizer(function)(_texts(rows))["input_ids"]]
     order = sorted(range(len(rows)), key=lengths.__getitem__)
-    results = {}
+    predict, results = _load(function, device, precision), {}
     for start in range(0, len(order), batch_size):
         batch = order[start : start + batch_size]
-        results.update(zip(batch, _load(function, device)([rows[index] for index in batch]), strict=True))
+        results.update(zip(batch, predict([rows[index] for index in batch]), strict=True))
     return [results[index] for index in range(len(rows))]
+
+
+def has_bfloat16() -> bool:
+    """Without such instructions, torch is several times slower in it than in float32."""
+    info = Path("/proc/cpuinfo")
+    return info.exists() and "bf16" in info.read_text()
 
 
 @cache

@@ -131,21 +131,21 @@ def _fits_bart(record: Record) -> bool:
     return len(record["text"].split()) > 80 and len(bart_tokenizer().encode(record["text"]).ids) <= 1024
 
 
-_MOODS = Workload("sentiment.jsonl", "text", 2500, 400, 400, (16, 32, 64, 128), "accuracy", _accuracy)
+_MOODS = Workload("sentiment.jsonl", "text", 2500, 400, 400, (8, 16, 32, 64), "accuracy", _accuracy)
 WORKLOADS = {
     "translate": Workload("ntrex_en_fr.jsonl", "en", 200, 16, 64, (4, 8, 16, 32), "chrF", chrf, second=lambda _: "fr"),
     "summarize": Workload(
         "gum_summaries.jsonl", "text", 24, 2, 8, (1, 2, 4), "ROUGE-L", _rouge, _fits_bart, second=lambda _: 80
     ),
-    "ner": Workload("uner_pud.jsonl", "text", 850, 150, 128, (8, 16, 32, 64), "entity F1", _entity_f1),
+    "ner": Workload("uner_pud.jsonl", "text", 850, 150, 128, (4, 8, 16, 32), "entity F1", _entity_f1),
     "classify": _MOODS,
     "sentiment": _MOODS,
     "zero_shot": replace(
-        _MOODS, rows=200, plain_rows=20, tuning_rows=24, batch_sizes=(6, 12),
+        _MOODS, rows=500, plain_rows=20, tuning_rows=48, batch_sizes=(6, 12, 24),
         call="{}(text, from_json(second, 'array<string>'))", second=lambda _: json.dumps(MOODS),
     ),
     "answer": Workload(
-        "xquad_en.jsonl", "context", 400, 60, 48, (2, 4, 8), "F1", _answer_f1,
+        "xquad_en.jsonl", "context", 400, 60, 48, (1, 2, 4, 8), "F1", _answer_f1,
         call="{}(second, text)", second=lambda record: record["question"],
     ),
     "embed": Workload("banking77_test.csv", "text", 2600, 400, 400, (16, 32, 64, 128), "neighbours", _neighbours),
