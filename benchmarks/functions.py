@@ -3,7 +3,7 @@
 from itertools import groupby, islice
 from pathlib import Path
 
-from benchmarks import contenders, peers
+from benchmarks import contenders
 from benchmarks.measuring import isolated
 from benchmarks.workloads import WORKLOADS, chrf, read, same
 from udf_registry import machine
@@ -17,10 +17,11 @@ def compare(function: str, data: Path, scale: float) -> None:
     texts, tuning = ([workload.row(record) for record in each] for each in (records, spare))
     warm_up = tuning[: max(machine.cores(), len(tuning) // 8)]
     tuned = (contenders.peer, function, texts, tuning, workload.batch_sizes)
+    bfloat16 = any(map(machine.has_instructions, ("avx512_bf16", "bf16")))  # Otherwise it is several times slower.
     measured = {
         "plain UDF": isolated(contenders.peer, function, texts[: workload.plain_rows], tuning, (1,)),
         "expert's UDF": isolated(*tuned),
-        **({"expert's UDF, bfloat16": isolated(*tuned, "bfloat16")} if peers.has_bfloat16() else {}),
+        **({"expert's UDF, bfloat16": isolated(*tuned, "bfloat16")} if bfloat16 else {}),
         "udf-registry, SQL": isolated(contenders.ours, function, texts, warm_up),
         "engine, no Spark": isolated(contenders.engine, function, texts, warm_up),
     }

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -125,12 +124,6 @@ def sorted_batches(function: str, rows: list[Row], batch_size: int, precision: s
         batch = order[start : start + batch_size]
         results.update(zip(batch, predict([rows[index] for index in batch]), strict=True))
     return [results[index] for index in range(len(rows))]
-
-
-def has_bfloat16() -> bool:
-    """Without such instructions, torch is several times slower in it than in float32."""
-    info = Path("/proc/cpuinfo")
-    return info.exists() and "bf16" in info.read_text()
 
 
 @cache

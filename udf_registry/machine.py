@@ -38,6 +38,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def has_instructions(flag: str) -> bool:
+    """Whether Linux lists this flag for the processor."""
+    info = Path("/proc/cpuinfo")
+    return info.exists() and flag in info.read_text().split()
+
+
 def memory() -> int:
     return int(psutil.virtual_memory().total)
 

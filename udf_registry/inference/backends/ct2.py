@@ -1,12 +1,13 @@
 """CTranslate2, on CPUs."""
 
 import json
+import os
 from pathlib import Path
 
-import ctranslate2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from udf_registry import machine
 from udf_registry.inference.backends import Logits, Padded, pool_tokens
 from udf_registry.inference.backends.heads import Head
 from udf_registry.inference.cores import CORES
@@ -14,8 +15,18 @@ from udf_registry.inference.manifest import Manifest
 from udf_registry.inference.spec import Decoding, ModelSpec
 
 
+def _choose_kernels() -> None:
+    """Left alone, CTranslate2 stops at AVX2, and on Intel takes MKL, whose int8 is slower than oneDNN's."""
+    if machine.has_instructions("avx512_vnni"):
+        os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
+        os.environ.setdefault("CT2_USE_MKL", "0")
+
+
 class CTranslate2Backend:
     def __init__(self, folder: Path, spec: ModelSpec, manifest: Manifest) -> None:
+        _choose_kernels()
+        import ctranslate2  # It reads its variables as it loads.
+
         self.device, self.precision = "cpu", str(spec.precision)
         self._kind, self._manifest = spec.kind, manifest
         engine = ctranslate2.Translator if spec.kind == "seq2seq" else ctranslate2.Encoder
