@@ -47,7 +47,7 @@ def scaling(data: Path, scale: float) -> None:
         f"\n{'master':24}{'function':>10}{'rows':>8}{'build, s':>10}{'inferring, s':>14}{'peak GB':>9}{'worker MB':>11}"
     )
     two, one = "local-cluster[2,1,2048]", "local-cluster[1,1,2048]"
-    cases = [(one, "ner", 1200), (two, "ner", 1200), ("local[*]", "embed", 4000), ("local[*]", "embed", 40000)]
+    cases = [(one, "ner", 6000), (two, "ner", 6000), ("local[*]", "embed", 4000), ("local[*]", "embed", 40000)]
     for master, function, rows in cases:
         with tempfile.TemporaryDirectory() as folder:
             texts = short_texts(data, int(rows * scale))

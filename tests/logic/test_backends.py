@@ -1,5 +1,6 @@
 """Both backends against transformers itself, on a tiny model of each family."""
 
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ import pytest
 import torch
 import transformers
 
+from udf_registry import machine
 from udf_registry.errors import ProjectError, RowError
 from udf_registry.inference.checkpoints import from_folder
 from udf_registry.inference.model import load
@@ -146,14 +148,18 @@ def test_a_conversion_is_whole_after_a_kill_and_a_race(checkpoint, tiny_cache):
     assert load(model).logits([[0, 5, 2]])[0].shape == (3, 5)
 
 
-def test_a_cpu_worker_imports_neither_torch_nor_transformers(checkpoint):
+def test_a_cpu_worker_takes_the_fastest_kernels_and_imports_neither_torch_nor_transformers(checkpoint):
     code = f"""
 import sys
 from udf_registry.inference.spec import *
 from udf_registry.inference.tasks import classify, ner, summarize, translate
 ner.ner(TaskSpec({spec(checkpoint("bert", "tokens"), "tokens")!r}), [("nice lamp",)])
 print(*sys.modules)"""
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    environment = {name: value for name, value in os.environ.items() if "CT2_" not in name} | {"CT2_VERBOSE": "1"}
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, env=environment)
+    chosen = "Selected ISA: AVX512" in done.stderr and "GEMM_S8 backend: DNNL" in done.stderr
+    assert chosen == machine.has_instructions("avx512_vnni")
+    modules = done.stdout.split()
     assert "ctranslate2" in modules
     assert not {"torch", "transformers", "pyspark"} & set(modules)
 
