@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -52,6 +53,12 @@ def compiler_for(jvm: Any, package: str, name: str) -> Any:
 def compiled(jvm: Any, package: str, name: str) -> Any:
     """Once a JVM: py4j would confuse two classes of one name."""
     return compiler_for(jvm, package, name).getClassLoader().loadClass(name)
+
+
+def scratch_folders(spark: SparkSession) -> list[Path]:
+    """Where the driver keeps the rows that it shuffles, sorts and pins."""
+    disk = spark.sparkContext._jsc.sc().env().blockManager().diskBlockManager()
+    return [Path(folder) for folder in disk.localDirsString()]
 
 
 def analyzed(frame: DataFrame) -> Any:

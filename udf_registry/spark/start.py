@@ -19,6 +19,7 @@ from udf_registry.config import Config, is_local
 from udf_registry.errors import ProjectError
 from udf_registry.spark import class_archive, cluster
 from udf_registry.spark.errors import explain
+from udf_registry.spark.internals import scratch_folders
 from udf_registry.spark.java import find_java, needed_jars
 from udf_registry.spark.settings import for_the_launcher, spark_settings
 
@@ -41,7 +42,10 @@ def start_spark(config: Config) -> SparkSession:
             _launch(for_the_launcher(settings), config.log)
         if not is_local(config.master) and SparkContext._active_spark_context is None:
             settings = cluster.settings_for(settings, SparkContext._jvm)
-        return SparkSession.builder.config(map=dict(settings)).getOrCreate()
+        spark = SparkSession.builder.config(map=dict(settings)).getOrCreate()
+        for folder in scratch_folders(spark):  # Spark would let every user of the machine read the rows in them.
+            folder.chmod(0o700)
+        return spark
     except ProjectError:
         raise
     except Exception as error:
