@@ -1,8 +1,13 @@
 """Each shape of query sends the model exactly the distinct inputs whose results it needs."""
 
+import re
+
 import pytest
 
+from tests.helpers import eventually
 from udf_registry.errors import RunnerError
+from udf_registry.runner.execution import Executor
+from udf_registry.spark.internals import scratch_folders
 
 ALL = range(100)
 
@@ -87,6 +92,32 @@ def test_a_limit_stops_looking_once_it_has_its_matches(site, echo):
     sql = "select id from range(50000) where shout(concat('w', id)) like '%7' order by id limit 40"
     assert site.planned(sql) == [(number,) for number in range(7, 400, 10)]
     assert echo.take() == words(range(1024))
+
+
+@pytest.mark.parametrize("use_cache", [True, False])
+def test_many_vectors_are_joined_without_a_broadcast(site, use_cache):
+    def join_and_rows(count):
+        sql = f"select id, embed(concat('lamp ', id)) from range({count})"
+        with Executor(site.workspace, use_cache).run(sql, []) as frame:
+            rows = dict(frame.collect())
+            return re.search(r"(\w+Join) .*LeftOuter", frame._jdf.queryExecution().executedPlan().toString())[1], rows
+
+    (small, few), (large, many) = join_and_rows(10), join_and_rows(5001)
+    assert (small, large) == ("BroadcastHashJoin", "SortMergeJoin")
+    assert len(many) == 5001
+    assert None not in many.values()
+    assert many[7] == pytest.approx(few[7], abs=1e-4)
+
+
+def test_rows_in_sparks_scratch_folder_are_private_and_go_with_the_statement(site):
+    def pinned():
+        return {path for folder in scratch_folders(site.spark) for path in folder.glob("*/rdd_*")}
+
+    before = pinned()
+    with Executor(site.workspace).run("select shout(body) from t", []):
+        ours = pinned() - before
+        assert {path.parents[1].stat().st_mode & 0o077 for path in ours} == {0}
+    eventually(lambda: not ours & pinned())
 
 
 def test_a_stored_view_is_planned_through(site, echo):

@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as sf
 
 from udf_registry.functions.counts import Progress
 from udf_registry.functions.declarations import is_try, strict_name
@@ -19,7 +18,7 @@ from udf_registry.functions.udfs import row_failure
 from udf_registry.planner.cache import Cache
 from udf_registry.planner.pins import Pins
 from udf_registry.planner.slices import slices
-from udf_registry.planner.survey import Survey, are_few, narrowed, sizes, stack, survey
+from udf_registry.planner.survey import Survey, are_few, for_joining, narrowed, sizes, stack, survey
 from udf_registry.spark.placement import place
 
 log = logging.getLogger(__name__)
@@ -82,13 +81,13 @@ class Filler:
                     missing = inputs.dropDuplicates(["key"]).join(at_hand, "key", "anti")
                     fresh = self._fill(function, missing, need, keep=few)
                     _FILLED[function.model.fingerprint] += 1
-            # A few results are still in memory, which is quicker than opening the cache's new version.
+            # A few results are still pinned, which is quicker than opening the cache's new version.
             at_hand = stack([at_hand, *fresh]) if few else self._at_hand(function, inputs)
         if use.failures and not is_try(name):
             for row in inputs.join(stack(use.failures), "key").select("error", "argument0").take(1):
                 raise row_failure(function, row.error, row.argument0)
         results = at_hand if (need.complete or few) and not need.doubled else at_hand.dropDuplicates(["key"])
-        return sf.broadcast(results) if few else results
+        return for_joining(results, need, few)
 
     def cached(self) -> dict[str, int]:
         """For each function, the distinct inputs that it needed and did not have to infer."""

@@ -1,6 +1,6 @@
 """Intermediate rows, kept for the length of one statement.
 
-On one machine they stay in Spark's memory. On a cluster they go to the warehouse, where they outlive an executor.
+On one machine they go to Spark's scratch folder. On a cluster they go to the warehouse, where they outlive an executor.
 """
 
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class Pins:
         if kind(analyzed(frame)) == "LogicalRDD":
             return frame
         local = cluster.is_one_machine(self._spark)
-        self._held.append(frame.localCheckpoint(True, StorageLevel.MEMORY_AND_DISK_DESER) if local else _stored(frame))
+        self._held.append(frame.localCheckpoint(True, StorageLevel.DISK_ONLY) if local else _stored(frame))
         return self._held[-1]
 
     def release(self, frame: DataFrame) -> None:

@@ -1,5 +1,6 @@
 """Counting a call's distinct inputs against the results at hand. Only the totals reach the driver."""
 
+import re
 from dataclasses import dataclass
 from functools import reduce
 
@@ -10,6 +11,7 @@ from udf_registry.spark.columns import is_blank
 
 # Below these, the keys and their results are broadcast, and a large cache is scanned but never shuffled.
 _FEW_ROWS, _FEW_CHARACTERS = 100_000, 20_000_000
+_FEW_VECTORS = 5_000  # A vector has kilobytes, however short its text.
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,13 @@ def stack(frames: list[DataFrame]) -> DataFrame:
 
 def narrowed(results: DataFrame, inputs: DataFrame, few: bool) -> DataFrame:
     return results.join(sf.broadcast(inputs.select("key")), "key", "semi") if few else results
+
+
+def for_joining(results: DataFrame, need: Survey, few: bool) -> DataFrame:
+    """Spark takes an array for a few bytes, and would broadcast many vectors of its own accord."""
+    if need.inputs > _FEW_VECTORS and re.search("array<(float|double)>", results.schema.simpleString()):
+        return results.hint("merge")
+    return sf.broadcast(results) if few else results
 
 
 def sizes(inputs: DataFrame) -> DataFrame:

@@ -18,9 +18,19 @@ _METASTORE_CLASSES = [
 # A command is short and shares its cores with inference. So the optimizing compiler is kept for code that handles
 # many rows, and the collector has no concurrent threads.
 _JAVA_OPTIONS = (
-    "-XX:+UseParallelGC -XX:InitialRAMPercentage=5 -XX:Tier4InvocationThreshold=100000 "
+    "-XX:+UseParallelGC -XX:GCTimeRatio=19 -XX:Tier4InvocationThreshold=100000 "
     "-XX:Tier4MinInvocationThreshold=10000 -XX:Tier4CompileThreshold=150000 -XX:Tier4BackEdgeThreshold=150000"
 )
+
+
+def _heap_mb() -> int:
+    return min(max(machine.memory() // 2**20 // 8, 1024), 8192)
+
+
+def _generations() -> str:
+    """Left alone, the young generation swells with a job's garbage. This way the heap grows only for what is kept."""
+    young = min(96 * max(machine.cores(), 2), _heap_mb() // 3)
+    return f"-Xmn{young}m -Xms{2 * young}m"
 
 
 def spark_settings(config: Config, jars: list[Path]) -> dict[str, str]:
@@ -28,7 +38,7 @@ def spark_settings(config: Config, jars: list[Path]) -> dict[str, str]:
     settings = {
         "spark.app.name": "udf-registry",
         "spark.master": f"local[{machine.cores()}]",
-        "spark.driver.memory": f"{min(max(machine.memory() // 2**20 // 8, 1024), 8192)}m",
+        "spark.driver.memory": f"{_heap_mb()}m",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.catalogImplementation": "hive" if has_metastore else "in-memory",
@@ -41,7 +51,8 @@ def spark_settings(config: Config, jars: list[Path]) -> dict[str, str]:
         "spark.databricks.delta.snapshotPartitions": "1" if is_local(config.master) else "2",
     }
     if not any(key.endswith("JavaOptions") for key in config.spark):
-        settings["spark.driver.defaultJavaOptions"] = _JAVA_OPTIONS
+        sizes = "" if "spark.driver.memory" in config.spark else _generations()  # They might not fit the user's heap.
+        settings["spark.driver.defaultJavaOptions"] = f"{_JAVA_OPTIONS} {sizes}"
     if config.spark.get("spark.hadoop.datanucleus.schema.autoCreateAll") == "true":
         # Left to itself it makes each table at first need, within a transaction, and deadlocks on PostgreSQL.
         settings["spark.hadoop.datanucleus.autoStartMechanism"] = "Classes"
@@ -55,6 +66,9 @@ def spark_settings(config: Config, jars: list[Path]) -> dict[str, str]:
         settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
     if is_local(config.master):  # On one machine, the default of 200 more than doubles the time of a small statement.
         settings["spark.sql.shuffle.partitions"] = str(machine.cores())
+        # Each sort and join would take pages of 64 MB for a few rows, and fill the heap before it used the disk.
+        settings["spark.buffer.pageSize"] = "4m"
+        settings["spark.shuffle.spill.maxSizeInBytesForSpillThreshold"] = str(64 * 2**20)
         settings["spark.sql.sources.parallelPartitionDiscovery.parallelism"] = str(machine.cores())  # For VACUUM.
     else:
         lists["spark.jars"] = [jar.as_uri() for jar in jars]
