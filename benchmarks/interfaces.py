@@ -49,10 +49,11 @@ def _shapes(data: Path, characters: float) -> dict[str, list[str]]:
 def compare(data: Path, scale: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
         root, cases, sizes = Path(folder), {}, {}
-        for call, characters in _CALLS.items():
+        for number, (call, characters) in enumerate(_CALLS.items()):
             for shape, texts in _shapes(data, characters * scale).items():
                 name = f"m{len(cases):02}_{call.partition('(')[0]}_{shape.replace('-', '_')}"
-                pq.write_table(pa.table({"text": texts}), root / name)
+                # Spaces at the end, or two functions of one model would find each other's results in the cache.
+                pq.write_table(pa.table({"text": [text + " " * number for text in texts]}), root / name)
                 cases[name], sizes[name] = f"select {call} as result from parquet.`{root}/{name}`", len(texts)
         write(root, {f"sql/{name}.sql": sql for name, sql in cases.items()})
         command(root, "build", "--threads", "1", "--no-cache")
