@@ -6,12 +6,13 @@ from pathlib import Path
 
 import click
 
-from benchmarks import builds, functions, interfaces, projects, server, training
+from benchmarks import builds, functions, interfaces, projects, server, summaries, training
 from benchmarks.workloads import WORKLOADS
 from udf_registry import machine
 
 BENCHMARKS = {name: partial(functions.compare, name) for name in WORKLOADS} | {
     "articles": functions.articles,
+    "summaries": summaries.compare,
     "cold": builds.cold,
     "cached": builds.warm,
     "scaling": builds.scaling,

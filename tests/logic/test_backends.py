@@ -10,6 +10,7 @@ import pytest
 import torch
 import transformers
 
+from tests.helpers import ROOT, write
 from udf_registry import machine
 from udf_registry.errors import ProjectError, RowError
 from udf_registry.inference.checkpoints import from_folder
@@ -162,6 +163,18 @@ print(*sys.modules)"""
     modules = done.stdout.split()
     assert "ctranslate2" in modules
     assert not {"torch", "transformers", "pyspark"} & set(modules)
+
+
+def test_the_gpus_path_and_its_benchmark_need_neither_spark_nor_ctranslate2(checkpoint, tmp_path):
+    write(tmp_path, {f"{name}.py": "raise ImportError" for name in ("pyspark", "ctranslate2", "mlflow")})
+    code = f"""
+import benchmarks.gpu
+from udf_registry.inference.model import load
+from udf_registry.inference.spec import *
+print(load({spec(checkpoint("bert", "tokens", seed=6), "tokens", force_torch=True)!r}).logits([[0, 5, 2]])[0].shape)"""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)])}
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=environment)
+    assert done.stdout == "(3, 5)\n", done.stderr
 
 
 def test_only_measured_checkpoints_run_in_int8(checkpoint):

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from ctranslate2.converters import TransformersConverter
 
 from udf_registry.inference.spec import Kind, ModelSpec
 
@@ -43,6 +42,8 @@ def supports(model: Any, kind: Kind) -> bool:
 
 
 def convert(model: Any, tokenizer: Any, spec: ModelSpec, folder: Path) -> None:
+    from ctranslate2.converters import TransformersConverter  # A machine that runs only torch may lack it.
+
     if spec.kind != "seq2seq":
         _take_head(model, spec.kind, folder)
         if model.config.model_type != "xlm-roberta":  # For that family alone, the converter wants the whole model.
