@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import builds, functions, interfaces, projects, server, summaries, training
+from benchmarks import builds, functions, interfaces, projects, scaling, server, summaries, training
 from benchmarks.workloads import WORKLOADS
 from udf_registry import machine
 
@@ -15,7 +15,8 @@ BENCHMARKS = {name: partial(functions.compare, name) for name in WORKLOADS} | {
     "summaries": summaries.compare,
     "cold": builds.cold,
     "cached": builds.warm,
-    "scaling": builds.scaling,
+    "executors": scaling.executors,
+    "memory": scaling.memory,
     "interfaces": interfaces.compare,
     "dbt": projects.beside_dbt,
     "compile": projects.compiling,

@@ -1,4 +1,4 @@
-"""Whole `runner build` commands, from start to exit: on a cold cache, on a full one, and on more executors and rows."""
+"""Whole `runner build` commands, from start to exit: on a cold cache and on a full one."""
 
 import json
 import tempfile
@@ -15,7 +15,7 @@ _WORK_SECONDS = 300
 _WARM_UP = [("Warm up.",)]
 
 
-def _build(root: Path, columns: str) -> tuple[float, float, list[dict]]:
+def build(root: Path, columns: str) -> tuple[float, float, list[dict]]:
     """Seconds, peak GB, and the model's inference."""
     (root / "sql").mkdir(exist_ok=True)
     (root / "sql/m.sql").write_text(
@@ -35,28 +35,10 @@ def cold(data: Path, scale: float) -> None:
     engine = isolated(contenders.engine, "ner", [(text,) for text in texts], _WARM_UP)[0].seconds
     with tempfile.TemporaryDirectory() as folder:
         pq.write_table(pa.table({"id": range(rows), "text": texts}), f"{folder}/in")
-        seconds, peak, (inference,) = _build(Path(folder), "ner(text) as entities")
+        seconds, peak, (inference,) = build(Path(folder), "ner(text) as entities")
     print(f"\nCold build of ner: {inference['inferred']:,} of {rows:,} rows inferred, peak {peak:.1f} GB.")
     print(f"{seconds:.0f} s, {inference['seconds']:.0f} s of it in the model. The engine alone: {engine:.0f} s.")
     print(f"The build runs at {engine / seconds:.0%} of the engine's rate.", flush=True)
-
-
-def scaling(data: Path, scale: float) -> None:
-    """Whether a second executor doubles the rate, and whether memory grows with the rows."""
-    print(
-        f"\n{'master':24}{'function':>10}{'rows':>8}{'build, s':>10}{'inferring, s':>14}{'peak GB':>9}{'worker MB':>11}"
-    )
-    two, one = "local-cluster[2,1,2048]", "local-cluster[1,1,2048]"
-    cases = [(one, "ner", 6000), (two, "ner", 6000), ("local[*]", "embed", 4000), ("local[*]", "embed", 40000)]
-    for master, function, rows in cases:
-        with tempfile.TemporaryDirectory() as folder:
-            texts = short_texts(data, int(rows * scale))
-            pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), f"{folder}/in")
-            spark = {"spark.master": master, "spark.executor.cores": 1}
-            Path(folder, "runner.yml").write_text(json.dumps({"spark": spark}))
-            seconds, peak, (inference,) = _build(Path(folder), f"{function}(text) as result")
-        figures = f"{seconds:10.0f}{inference['seconds']:14.1f}{peak:9.1f}{inference['peak_memory_mb']:11}"
-        print(f"{master:24}{function:>10}{len(texts):8}{figures}", flush=True)
 
 
 def _fill(root: Path, rows: int) -> None:
@@ -85,9 +67,9 @@ def warm(data: Path, scale: float) -> None:
     for rows in (int(1_000_000 * scale), int(10_000_000 * scale)):
         with tempfile.TemporaryDirectory() as folder:
             isolated(_fill, Path(folder), rows)
-            _build(Path(folder), "text")  # So that both timed builds replace a table.
-            plain = _build(Path(folder), "text, reverse(text) as french")[0]
-            seconds, peak, (inference,) = _build(Path(folder), "text, translate(text) as french")
+            build(Path(folder), "text")  # So that both timed builds replace a table.
+            plain = build(Path(folder), "text, reverse(text) as french")[0]
+            seconds, peak, (inference,) = build(Path(folder), "text, translate(text) as french")
         print(
             f"{rows:12,}{plain:12.1f}{seconds:14.1f}{peak:9.1f}{inference['inferred']:10,}{inference['cached']:12,}",
             flush=True,
