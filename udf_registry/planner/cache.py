@@ -75,6 +75,9 @@ class Cache:
     def keeps(self, function: Function) -> bool:
         return self._enabled and function.model.cached
 
+    def has_any(self, function: Function) -> bool:
+        return self.keeps(function) and last_commit(self.shelf(function.model.fingerprint).place) is not None
+
     def read(self, spark: SparkSession, function: Function) -> DataFrame:
         stored = self.shelf(function.model.fingerprint).read(spark) if self.keeps(function) else None
         if stored is None:

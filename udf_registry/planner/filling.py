@@ -66,7 +66,7 @@ class Filler:
         function = self._library.registered[strict_name(name)]
         use = self._uses.setdefault(function.name, _Use())
         few, filled = are_few(inputs), _FILLED[function.model.fingerprint]
-        at_hand = narrowed(self._at_hand(function, inputs), inputs, few)
+        at_hand = self._looked_up(function, inputs, few)
         need = survey(sizes(inputs), at_hand)
         use.asked.append(inputs)
         use.distinct = need.inputs
@@ -74,7 +74,7 @@ class Filler:
         if not need.complete:
             with INFERRING:
                 if filled != _FILLED[function.model.fingerprint]:  # Another thread may have done some of these.
-                    at_hand = narrowed(self._at_hand(function, inputs), inputs, few)
+                    at_hand = self._looked_up(function, inputs, few)
                     need = survey(sizes(inputs), at_hand)
                 if not need.complete:
                     _FILLED[function.model.fingerprint] += 1
@@ -101,6 +101,11 @@ class Filler:
             )
             counts[name] = needed - use.tried
         return counts
+
+    def _looked_up(self, function: Function, inputs: DataFrame, few: bool) -> DataFrame:
+        """For a few inputs the cache is scanned once, though the survey, the fill and the join all read it."""
+        found = narrowed(self._at_hand(function, inputs), inputs, few)
+        return self._pins.pin(found) if few and self._cache.has_any(function) else found
 
     def _at_hand(self, function: Function, inputs: DataFrame) -> DataFrame:
         """Every result so far. A failure is there as NULL, so that this statement does not try it again."""
