@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from udf_registry.inference.batching import Batcher
 from udf_registry.inference.cores import Cores
-from udf_registry.inference.rows import map_rows
+from udf_registry.inference.rows import CHARACTERS_AT_ONCE, map_rows
 
 INPUTS = st.lists(st.lists(st.integers(), min_size=1, max_size=30), max_size=40)
 
@@ -74,3 +74,16 @@ def test_only_distinct_rows_with_text_are_inferred(rows):
     expected = [None if None in row else row[0] * row[1] if row[0] in ("nan", "a", "b") else "blank" for row in rows]
     assert map_rows(rows, infer, lambda text: "blank") == expected
     assert sorted(seen) == sorted({row for row in rows if row[0] in ("nan", "a", "b") and row[1]})
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from([1, 90_000, 250_000, 500_000])), max_size=12))
+def test_much_text_is_inferred_in_portions_and_each_row_once(shapes):
+    rows, portions = [(letter * size,) for letter, size in shapes], []
+
+    def infer(work):
+        portions.append(work)
+        return [(text[0], len(text)) for (text,) in work]
+
+    assert map_rows(rows, infer, str) == shapes
+    assert sum(map(len, portions)) == len(set(shapes))
+    assert all(len(each) == 1 or sum(len(text) for (text,) in each) <= CHARACTERS_AT_ONCE for each in portions)
