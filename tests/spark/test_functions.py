@@ -54,7 +54,9 @@ def test_the_other_functions_through_the_planner_and_without(site):
     )
     assert rows[1:] == [(*[None] * 5, 0, None, None), (*[None] * 5, 0, [], None)]
     assert {each.function: each.inferred for each in site.account}["embed"] == 1
-    assert site.plain(sql) == rows
+    # zero_shot's labels share a batch or not, as cores are free, and that changes the rounding.
+    mood, (best, score), *others = rows[0]
+    assert site.plain(sql) == [(mood, (best, pytest.approx(score, abs=1e-5)), *others), *rows[1:]]
     site.planned("select classify('Nice lamp')")
     assert (site.account[0].inferred, site.account[0].cached) == (0, 1)
 
