@@ -15,7 +15,7 @@ _WORK_SECONDS = 300
 _WARM_UP = [("Warm up.",)]
 
 
-def build(root: Path, columns: str) -> tuple[float, float, list[dict]]:
+def _build(root: Path, columns: str) -> tuple[float, float, list[dict]]:
     """Seconds, peak GB, and the model's inference."""
     (root / "sql").mkdir(exist_ok=True)
     (root / "sql/m.sql").write_text(
@@ -23,6 +23,15 @@ def build(root: Path, columns: str) -> tuple[float, float, list[dict]]:
     )
     seconds, peak = isolated(command, root, "build")
     return seconds, peak, json.loads((root / "target/run_results.json").read_text())["results"][0]["inference"]
+
+
+def cold_build(function: str, texts: list[str], spark: dict) -> tuple[float, float, dict]:
+    """In a new project with these Spark settings."""
+    with tempfile.TemporaryDirectory() as folder:
+        pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), f"{folder}/in")
+        Path(folder, "runner.yml").write_text(json.dumps({"spark": spark}))
+        seconds, peak, (inference,) = _build(Path(folder), f"{function}(text) as result")
+    return seconds, peak, inference
 
 
 def cold(data: Path, scale: float) -> None:
@@ -33,9 +42,7 @@ def cold(data: Path, scale: float) -> None:
     rows = int(_WORK_SECONDS * scale * 300 / trial.seconds)
     texts = short_texts(data, rows)
     engine = isolated(contenders.engine, "ner", [(text,) for text in texts], _WARM_UP)[0].seconds
-    with tempfile.TemporaryDirectory() as folder:
-        pq.write_table(pa.table({"id": range(rows), "text": texts}), f"{folder}/in")
-        seconds, peak, (inference,) = build(Path(folder), "ner(text) as entities")
+    seconds, peak, inference = cold_build("ner", texts, {})
     print(f"\nCold build of ner: {inference['inferred']:,} of {rows:,} rows inferred, peak {peak:.1f} GB.")
     print(f"{seconds:.0f} s, {inference['seconds']:.0f} s of it in the model. The engine alone: {engine:.0f} s.")
     print(f"The build runs at {engine / seconds:.0%} of the engine's rate.", flush=True)
@@ -67,9 +74,9 @@ def warm(data: Path, scale: float) -> None:
     for rows in (int(1_000_000 * scale), int(10_000_000 * scale)):
         with tempfile.TemporaryDirectory() as folder:
             isolated(_fill, Path(folder), rows)
-            build(Path(folder), "text")  # So that both timed builds replace a table.
-            plain = build(Path(folder), "text, reverse(text) as french")[0]
-            seconds, peak, (inference,) = build(Path(folder), "text, translate(text) as french")
+            _build(Path(folder), "text")  # So that both timed builds replace a table.
+            plain = _build(Path(folder), "text, reverse(text) as french")[0]
+            seconds, peak, (inference,) = _build(Path(folder), "text, translate(text) as french")
         print(
             f"{rows:12,}{plain:12.1f}{seconds:14.1f}{peak:9.1f}{inference['inferred']:10,}{inference['cached']:12,}",
             flush=True,

@@ -20,8 +20,12 @@ def _texts(rows: list[Row]) -> list[str]:
 
 
 @cache
-def bart_tokenizer() -> tokenizers.Tokenizer:
+def _bart_tokenizer() -> tokenizers.Tokenizer:
     return tokenizers.Tokenizer.from_file(str(fetch(TASKS["summarize"].checkpoint) / "tokenizer.json"))
+
+
+def fits_bart(text: str) -> bool:
+    return len(_bart_tokenizer().encode(text)) <= 1024
 
 
 @cache

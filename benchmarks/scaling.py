@@ -1,25 +1,12 @@
 """Whether a second executor doubles the rate, and whether memory grows with the rows."""
 
-import json
-import tempfile
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from benchmarks import contenders
-from benchmarks.builds import build
+from benchmarks.builds import cold_build
 from benchmarks.measuring import isolated, settle_in
 from benchmarks.workloads import short_texts
 from udf_registry.inference.cores import CORES
-
-
-def _cold_build(function: str, texts: list[str], spark: dict) -> tuple[float, float, dict]:
-    with tempfile.TemporaryDirectory() as folder:
-        pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), f"{folder}/in")
-        Path(folder, "runner.yml").write_text(json.dumps({"spark": spark}))
-        seconds, peak, (inference,) = build(Path(folder), f"{function}(text) as result")
-    return seconds, peak, inference
 
 
 def _engine_rate(texts: list[str], cores: int) -> float:
@@ -36,8 +23,8 @@ def executors(data: Path, scale: float) -> None:
     print(f"\nner on {len(texts):,} rows, rows/s\n{'executors':10}" + "".join(f"{title:>16}" for title in titles))
     for count in (1, 2):
         spark = {"spark.master": f"local-cluster[{count},1,2048]", "spark.executor.cores": 1}
-        start = _cold_build("ner", texts[:10], spark)[0]
-        whole, _, inference = _cold_build("ner", texts, spark)
+        start = cold_build("ner", texts[:10], spark)[0]
+        whole, _, inference = cold_build("ner", texts, spark)
         engine = isolated(_engine_rate, texts[:1000], count)[0]
         rates.append([*(len(texts) / seconds for seconds in (whole, whole - start, inference["seconds"])), engine])
         figures = "".join(f"{rate:16.1f}" for rate in rates[-1])
@@ -51,5 +38,5 @@ def memory(data: Path, scale: float) -> None:
     print(f"\n{'function':10}{'rows':>8}{'build, s':>10}{'peak GB':>9}{'worker MB':>11}")
     for function, fewer in {"ner": 1000, "embed": 10_000}.items():
         for rows in (int(fewer * scale), int(10 * fewer * scale)):
-            seconds, peak, inference = _cold_build(function, short_texts(data, rows), {})
+            seconds, peak, inference = cold_build(function, short_texts(data, rows), {})
             print(f"{function:10}{rows:8,}{seconds:10.0f}{peak:9.2f}{inference['peak_memory_mb']:11}", flush=True)

@@ -14,13 +14,14 @@ from udf_registry import machine
 from udf_registry.inference.segmenting import sentences
 from udf_registry.inference.tasks.summarize import trim
 
-_WORDS, _WINDOW = 80, 1024
+_WORDS = 80
 
 
 def within_window(text: str) -> str:
     """As many of its sentences as the peer can read."""
     ends = [end for _, end in sentences(text)]
-    return text[: ends[bisect(ends, _WINDOW, key=lambda end: len(peers.bart_tokenizer().encode(text[:end]))) - 1]]
+    fitting = bisect(ends, False, key=lambda end: not peers.fits_bart(text[:end]))
+    return text[: ends[fitting - 1]]
 
 
 def compare(data: Path, scale: float) -> None:

@@ -126,9 +126,9 @@ def _neighbours(outputs: list[list[float]], records: list[Record]) -> float:
 
 def _fits_bart(record: Record) -> bool:
     """Long enough to reach the model, and short enough that the peers read all of it too."""
-    from benchmarks.peers import bart_tokenizer
+    from benchmarks.peers import fits_bart
 
-    return len(record["text"].split()) > 80 and len(bart_tokenizer().encode(record["text"]).ids) <= 1024
+    return len(record["text"].split()) > 80 and fits_bart(record["text"])
 
 
 _MOODS = Workload("sentiment.jsonl", "text", 2500, 400, 400, (8, 16, 32, 64), "accuracy", _accuracy)
